@@ -1,0 +1,54 @@
+"""Ask your documents, and get answers that you can check."""
+
+from typing import TYPE_CHECKING, Any
+
+from openbook.errors import (
+    BusyError,
+    ModelError,
+    NotFoundError,
+    OpenbookError,
+    ReadError,
+    SourceOfflineError,
+    StoreError,
+    UsageError,
+)
+from openbook.records import Answer, Block, Citation, Document, Hit, Passage, Problem, Progress, Report, Status, Trace
+
+if TYPE_CHECKING:
+    from openbook.book import Book, open_private
+
+    open = Book
+
+__all__ = [
+    "Answer",
+    "Block",
+    "Book",
+    "BusyError",
+    "Citation",
+    "Document",
+    "Hit",
+    "ModelError",
+    "NotFoundError",
+    "OpenbookError",
+    "Passage",
+    "Problem",
+    "Progress",
+    "ReadError",
+    "Report",
+    "SourceOfflineError",
+    "Status",
+    "StoreError",
+    "Trace",
+    "UsageError",
+    "open",
+    "open_private",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The facade loads on first use, so that `--help` and reading processes do not pay for it."""
+    if name not in ("Book", "open", "open_private"):
+        raise AttributeError(f"module 'openbook' has no attribute {name!r}")
+    from openbook.book import Book, open_private
+
+    return open_private if name == "open_private" else Book

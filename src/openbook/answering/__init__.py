@@ -1,0 +1,5 @@
+"""What do these passages say in answer to the question, and where exactly?"""
+
+from openbook.answering.builtin import Answerer
+
+__all__ = ["Answerer"]

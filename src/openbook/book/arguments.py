@@ -1,0 +1,97 @@
+"""Checks what callers pass, and puts it into the form that the stages use."""
+
+import difflib
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from openbook.errors import NotFoundError, UsageError
+from openbook.indexing.labels import is_glob
+from openbook.records import Metadata
+from openbook.store import Scope, Store, StoredDocument, View
+from openbook.store.filters import Where, clean_metadata, parse_where, valid_text
+
+StrPath = str | os.PathLike[str]
+Principals = Iterable[str] | str | None
+
+
+def real_path(path: StrPath) -> str:
+    name = os.fspath(path)
+    if not name or "\0" in name or valid_text(name) != name:
+        raise UsageError(f"{name!r} is not a valid path.")
+    return os.path.realpath(os.path.expanduser(name))  # noqa: PTH111
+
+
+def existing_path(path: StrPath) -> str:
+    if not os.path.exists(real := real_path(path)):  # noqa: PTH110
+        raise NotFoundError(f"{os.fspath(path)} does not exist.")
+    return real
+
+
+def principals_from(given: Principals) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    names = [given] if isinstance(given, str) else list(given)
+    if not all(isinstance(name, str) and name.strip() and name.isprintable() for name in names):
+        raise UsageError(f"A principal is a name such as group:support; {names!r} holds something else.")
+    return tuple(sorted(set(names)))
+
+
+def metadata_from(given: Mapping[str, Any] | None) -> Metadata | None:
+    if given is None:
+        return None
+    metadata = clean_metadata(given)
+    if "path" in metadata or "" in metadata:
+        raise UsageError("A metadata key can be neither empty nor `path`, which stands for the document's own name.")
+    return metadata
+
+
+def document_id(given: str) -> str:
+    if not isinstance(given, str) or not given.strip() or not given.isprintable():
+        raise UsageError(f"A document's id must be one line of printable text, not {given!r}.")
+    return given
+
+
+def scope_from(store: Store, where: Where, principals: Principals) -> Scope:
+    names = principals_from(principals)
+    scope = Scope(None if names is None else frozenset(names))
+    conditions = parse_where(where)
+    if keys := {condition.key for condition in conditions} - {"path"}:
+        with store.view(scope) as view:
+            known = sorted({*view.metadata_keys(), "path"})
+        if unknown := sorted(keys.difference(known)):
+            guess = "".join(f" Did you mean {key}?" for key in difflib.get_close_matches(unknown[0], known, 1))
+            raise UsageError(f"No document has the key {unknown[0]!r}.{guess} The keys are: {', '.join(known)}.")
+    anchored = (replace(c, values=tuple(map(anchored_glob, c.values))) if c.key == "path" else c for c in conditions)
+    return replace(scope, conditions=tuple(anchored))
+
+
+def anchored_glob(pattern: str) -> str:
+    return real_path(pattern) if pattern.startswith(("./", "../", "~")) or Path(pattern).is_absolute() else pattern
+
+
+def rule_path(view: View, given: StrPath) -> str:
+    """A source's location or a document's id as it is, a glob, or else a local path."""
+    name = os.fspath(given)
+    if view.document(name) or any(source.location == name for source in view.sources()):
+        return name
+    if is_glob(name):
+        return anchored_glob(name)
+    is_known = any(rule.path == real_path(name) for rule in view.rules())
+    return real_path(name) if is_known else existing_path(name)
+
+
+def find_document(view: View, given: StrPath) -> StoredDocument:
+    """By its name, its path from here, or the end of its path."""
+    name = valid_text(os.fspath(given))
+    if document := view.document(name) or view.document(real_path(name)):
+        return document
+    ending = os.sep + str(Path(name))
+    names = sorted(known for known in view.inventory() if known.endswith(ending))
+    if len(names) > 1:
+        raise UsageError(f"{name} could be any of {len(names)} documents, such as {names[0]} and {names[1]}.")
+    if names and (document := view.document(names[0])):
+        return document
+    raise NotFoundError(f"{name} is not a document in the index. `openbook status` lists what was left out.")

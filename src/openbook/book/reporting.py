@@ -1,0 +1,75 @@
+"""Turns what the store holds into the records that callers get."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from openbook.book.freshness import check_current
+from openbook.indexing.indexer import troubles
+from openbook.records import Copy, Document, Hit, SourceStatus, Status
+from openbook.retrieval import Ranked
+from openbook.settings import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
+from openbook.store import Scope, SourceRecord, Store, StoredDocument, View
+
+_MOST_COPIES = 1000
+
+
+def hits_from(view: View, ranked: Sequence[Ranked]) -> list[Hit]:
+    copies = view.copies([found.stored.id for found in ranked], _MOST_COPIES)
+    behind = [found.stored for found in ranked] + [copy for found in copies.values() for copy in found]
+    check_current(view, (stored.document for stored in behind))
+    hits = []
+    for found in ranked:
+        passage, document = found.stored.passage, found.stored.document
+        also_in = tuple(Copy(copy.document.name, copy.passage.place) for copy in copies[found.stored.id])
+        place = (passage.page, passage.lines, passage.place, passage.headings)
+        hits.append(Hit(passage.text, document.name, found.score, *place, document.metadata, also_in))
+    return hits
+
+
+def document_from(stored: StoredDocument) -> Document:
+    return Document(stored.name, stored.title, stored.passages, stored.metadata, stored.problem)
+
+
+def as_of(source: SourceRecord) -> str | None:
+    if source.is_local or not source.synced:
+        return None
+    return datetime.fromtimestamp(int(source.synced), UTC).isoformat()
+
+
+def notes_on(view: View, scope: Scope, offline: Sequence[SourceRecord]) -> list[str]:
+    """What may have kept evidence from a search."""
+    notes = [f"The source {source.location} is offline ({source.offline}), so it was not searched." for source in offline]
+    if scope.withheld:
+        notes.append(f"{len(scope.withheld):,} changed or missing files were not searched. A sync brings them up to date.")
+    return notes
+
+
+def status_of(store: Store, view: View) -> Status:
+    sources, counts, documents = view.sources(), view.counts(), view.document_counts()
+    problems, skipped = troubles(view, sources, with_put=True)
+    embedder = view.embedder()
+    return Status(
+        index=store.location,
+        format=store.format,
+        embedder=embedder.name if embedder else None,
+        documents=sum(documents.values()),
+        put_documents=documents.get(None, 0),
+        passages=counts.passages,
+        without_vector=counts.without_vector,
+        sources=tuple(SourceStatus(s.location, documents.get(s.location, 0), s.offline, as_of(s)) for s in sources),
+        problems=problems,
+        skipped=skipped,
+        rules=tuple(sorted(view.rules(), key=lambda rule: rule.path)),
+        advice=tuple(_advice(view)),
+    )
+
+
+def _advice(view: View) -> list[str]:
+    languages, embedder = view.languages(), view.embedder()
+    foreign = {name: count for name, count in languages.items() if name not in ("", "english")}
+    if not embedder or embedder.name != DEFAULT_EMBEDDER or sum(foreign.values()) <= 0.2 * sum(languages.values()):
+        return []
+    return [
+        f"Much of the text is in {max(foreign, key=foreign.__getitem__).title()}, and the embedder reads only English. "
+        f"To search it by meaning too: openbook sync --embedder {MULTILINGUAL_EMBEDDER}"
+    ]

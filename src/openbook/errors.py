@@ -1,0 +1,37 @@
+"""Every error that openbook raises on purpose."""
+
+
+class OpenbookError(Exception):
+    """The root of them all. Its message is one line that names the cause and, where there is one, the remedy."""
+
+
+class UsageError(OpenbookError, ValueError):
+    """An argument makes no sense, such as an empty question or an unknown filter key."""
+
+
+class NotFoundError(OpenbookError):
+    """A path, source, document or index does not exist."""
+
+
+class ReadError(OpenbookError):
+    """A document cannot be read. Indexing reports it as a problem, and goes on."""
+
+
+class NotADocumentError(ReadError):
+    """A file turns out to be a program, a key or the like. Indexing reports it as skipped."""
+
+
+class SourceOfflineError(OpenbookError):
+    """A source cannot be reached for now. What was read from it is kept."""
+
+
+class ModelError(OpenbookError):
+    """A model cannot be downloaded, is not supported, or fails."""
+
+
+class StoreError(OpenbookError):
+    """The index cannot be opened, read or written."""
+
+
+class BusyError(StoreError):
+    """Another writer has held the index for too long."""

@@ -1,0 +1,8 @@
+"""Which numbers does a model give for this text?
+
+Importing this package loads no model library: each model loads itself when it is first used.
+"""
+
+from openbook.models.protocols import Embedder, Generation, Generator, Reranker, Vectors
+
+__all__ = ["Embedder", "Generation", "Generator", "Reranker", "Vectors"]

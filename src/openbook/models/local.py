@@ -1,0 +1,129 @@
+"""The embedder, reranker and generator that run in this process."""
+
+import math
+import threading
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from openbook.models.cache import Role, prepare
+from openbook.models.protocols import Generation, Vectors
+from openbook.models.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from openbook.models.runtime import EncoderRuntime, Tokens, TranslatorRuntime
+
+_loading = threading.Lock()
+_tokenizer = cache(Tokenizer)
+
+
+@cache
+def _runtime(folder: Path, role: Role) -> Any:
+    from openbook.models.runtime import EncoderRuntime, TranslatorRuntime
+
+    return TranslatorRuntime(folder) if role == "generator" else EncoderRuntime(folder)
+
+
+class _LocalModel:
+    """Loads each of its parts when it is first needed, and shares it with every index in the process."""
+
+    role: ClassVar[Role]
+
+    def __init__(self, name: str) -> None:
+        self.name = str(Path(name).resolve()) if Path(name).is_dir() else name
+
+    @cached_property
+    def _prepared(self) -> tuple[Path, dict[str, Any]]:
+        return prepare(self.name, self.role)
+
+    @property
+    def _facts(self) -> dict[str, Any]:
+        return self._prepared[1]
+
+    @property
+    def _tokenizer(self) -> Tokenizer:
+        return _tokenizer(self._prepared[0])
+
+    def _load(self) -> Any:
+        folder = self._prepared[0]
+        with _loading:
+            return _runtime(folder, self.role)
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return self._tokenizer.count(texts)
+
+
+class LocalEmbedder(_LocalModel):
+    role = "embedder"
+
+    @property
+    def identity(self) -> str:
+        return str(self._facts["digest"])
+
+    @cached_property
+    def window(self) -> int:
+        [(frame, _)] = self._tokenizer.framed([self._facts["passage_prefix"]])
+        return int(self._facts["window"]) - len(frame)
+
+    def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        return self._embed([self._facts["passage_prefix"] + text for text in texts])
+
+    def embed_query(self, text: str) -> Vectors:
+        return np.asarray(self._embed([self._facts["query_prefix"] + text])[0])
+
+    def _embed(self, texts: list[str]) -> Vectors:
+        """A text longer than the window, such as a pasted page as a query, is the mean of its pieces."""
+        if self._facts["lower_case"]:
+            texts = [text.lower() for text in texts]
+        room = self._facts["window"] - 2
+        pieces: list[Tokens] = []
+        firsts = []
+        for (opening, *body, closing), _ in self._tokenizer.framed(texts):
+            firsts.append(len(pieces))
+            for start in range(0, max(len(body), 1), room):
+                ids = [opening, *body[start : start + room], closing]
+                pieces.append((ids, [0] * len(ids)))
+        runtime: EncoderRuntime = self._load()
+        lengths = np.array([[len(ids)] for ids, _ in pieces], np.float32)
+        sums = np.add.reduceat(runtime.run(pieces, self._facts["pooling"]) * lengths, firsts)
+        return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
+
+
+class LocalReranker(_LocalModel):
+    role = "reranker"
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        if not texts:
+            return []
+        window = self._facts["window"]
+        while self.count_tokens([query])[0] > window // 2:  # Leave room for the passage.
+            query = query[: len(query) * 3 // 4]
+        pairs = [
+            (_within(ids, window), _within(segments, window))
+            for ids, segments in self._tokenizer.framed([(query, text) for text in texts])
+        ]
+        runtime: EncoderRuntime = self._load()
+        logits: list[float] = (runtime.run(pairs, "pooler") @ self._facts["weight"] + self._facts["bias"]).tolist()
+        return logits
+
+
+def _within(tokens: list[int], window: int) -> list[int]:
+    return tokens if len(tokens) <= window else tokens[: window - 1] + tokens[-1:]
+
+
+class LocalGenerator(_LocalModel):
+    role = "generator"
+    _MOST_TOKENS = 40
+
+    @property
+    def window(self) -> int:
+        return int(self._facts["window"]) - 1
+
+    def generate(self, prompt: str) -> Generation:
+        runtime: TranslatorRuntime = self._load()
+        [(ids, _)] = self._tokenizer.framed([prompt])
+        reply, log_probability = runtime.run(ids, self._MOST_TOKENS)
+        return Generation(self._tokenizer.text(reply), math.exp(log_probability), len(reply) < self._MOST_TOKENS)

@@ -1,0 +1,75 @@
+"""A model as its makers published it, in a folder or on Hugging Face."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any
+
+from openbook.errors import ModelError
+
+WEIGHTS = "model.safetensors"
+_DESCRIPTION = [
+    "config.json",
+    "tokenizer.json",
+    "modules.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "1_Pooling/config.json",
+]
+
+log = logging.getLogger("openbook")
+
+
+class Published:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._is_local = Path(name).is_dir()
+        self.folder = Path(name) if self._is_local else self._fetch(_DESCRIPTION, needed="tokenizer.json")
+        self.config: dict[str, Any] = self.json("config.json")
+        if not self.config or not (self.folder / "tokenizer.json").is_file():
+            raise self.refusal("it has no config.json or no tokenizer.json")
+
+    def json(self, file: str) -> Any:
+        path = self.folder / file
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+
+    def weights(self) -> Path:
+        """Fetched apart from the description, so that an unsupported model is refused before the long download."""
+        path = (self.folder if self._is_local else self._fetch([WEIGHTS], needed=WEIGHTS)) / WEIGHTS
+        if not path.is_file():
+            raise self.refusal(f"it has no {WEIGHTS}")
+        return path
+
+    def refusal(self, reason: str) -> ModelError:
+        return ModelError(f"The model {self.name} is not supported: {reason}.")
+
+    def _fetch(self, files: list[str], needed: str) -> Path:
+        import huggingface_hub
+
+        # Weights come last, so where they are cached, the description is too.
+        cached = _cached_weights(self.name)
+        if cached and (cached.parent / needed).is_file():
+            return cached.parent
+        if needed == WEIGHTS:
+            log.info("Downloading %s (needed only once)", self.name)
+        try:
+            # Left to itself, the client tells the server which other libraries are installed.
+            headers = {"user-agent": "openbook"}
+            folder = huggingface_hub.snapshot_download(self.name, allow_patterns=files, headers=headers)
+        except Exception as error:  # The client raises its own errors, its HTTP library's and the system's.
+            cause = str(error).strip().partition("\n")[0][:160].rstrip(".")
+            raise ModelError(
+                f"Cannot download the model {self.name} ({cause}). "
+                "Check its name and the network, or give the path of a folder that holds it."
+            ) from error
+        return Path(str(folder))
+
+
+def _cached_weights(name: str) -> Path | None:
+    import huggingface_hub
+
+    try:
+        found = huggingface_hub.try_to_load_from_cache(name, WEIGHTS)
+    except ValueError:
+        raise ModelError(f"The model {name} is neither a folder nor a valid name on Hugging Face.") from None
+    return Path(found) if isinstance(found, str) else None

@@ -1,0 +1,53 @@
+"""Reads plain text."""
+
+import re
+from collections.abc import Iterator
+
+from turbohtml.detect import detect
+
+from openbook.errors import NotADocumentError, ReadError
+from openbook.readers.outline import Outline, Reading
+
+LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]|#\.|\(\w\))\s+\S")
+_STANZA = re.compile(r"(?m)^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)*+")
+_UNDERLINED = re.compile(r"(\S.{0,120})\n([=\-~])\2{2,}[^\S\n]*(?:\n|$)")
+_ITEM_START = re.compile(r"\n(?=[^\S\n]{0,3}(?:[-*+•]|\d{1,3}[.)]) +\S)")
+
+
+def decode(data: bytes) -> str:
+    # The detector obeys <meta charset>, which in any file but a web page is only an example.
+    codec = detect(data.replace(b"<", b" ")).codec or "utf-8"
+    text = data.decode(codec, errors="replace").removeprefix("\ufeff")
+    if "\0" in text[:8000].rstrip("\0"):
+        raise ReadError("holds binary data, not text; if it is UTF-16, save it as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def stanzas(text: str) -> Iterator[tuple[str, int]]:
+    """Each run of lines that are not blank, with the number of its first line."""
+    line, counted = 1, 0
+    for match in _STANZA.finditer(text):
+        line += text.count("\n", counted, match.start())
+        counted = match.start()
+        yield match[0], line
+
+
+def read_text(data: bytes) -> Reading:
+    outline = Outline()
+    for stanza, line in stanzas(decode(data)):
+        if heading := _UNDERLINED.match(stanza):
+            outline.heading("=-~".index(heading[2]), heading[1], (line, line))
+            stanza, line = stanza[heading.end() :], line + 2
+        for part in _ITEM_START.split(stanza):
+            last = line + part.count("\n")
+            outline.add("list" if LIST_ITEM.match(part) else "paragraph", part, (line, last))
+            line = last + 1
+    return outline.finish()
+
+
+def read_unknown(data: bytes) -> Reading:
+    """A file whose name promises nothing is no problem if it is not text."""
+    try:
+        return read_text(data)
+    except ReadError:
+        raise NotADocumentError("a binary file") from None

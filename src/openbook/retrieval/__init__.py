@@ -1,0 +1,7 @@
+"""Which passages hold the evidence for this question?"""
+
+from openbook.retrieval.query import Mode, Query, Ranked
+from openbook.retrieval.retriever import Retriever
+from openbook.retrieval.tracing import Tracer
+
+__all__ = ["Mode", "Query", "Ranked", "Retriever", "Tracer"]

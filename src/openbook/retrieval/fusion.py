@@ -1,0 +1,37 @@
+"""Joins the keyword ranking and the vector ranking into one."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from openbook.store import Match
+
+K = TypeVar("K")
+DOCUMENT_WEIGHT = 0.3
+
+
+def scaled(scores: Mapping[K, float], *, is_cut: bool) -> dict[K, float]:
+    """Min-max scaling. A list that was not cut short is followed by zeros, so zero is its true minimum."""
+    if not scores:
+        return {}
+    low, high = min(scores.values()), max(scores.values())
+    low = low if is_cut else min(low, 0)
+    return {key: (score - low) / (high - low) if high > low else 1.0 for key, score in scores.items()}
+
+
+def fuse(
+    by_words: list[Match], by_meaning: list[Match], by_document: Mapping[int, float], meaning_weight: float, depth: int
+) -> list[Match]:
+    """A weighted sum of scaled scores, which beats rank fusion (Bruch, Gai and Ingber, 2023)."""
+    words = scaled({match.text_id: match.score for match in by_words}, is_cut=len(by_words) >= depth)
+    meaning = scaled({match.text_id: match.score for match in by_meaning}, is_cut=len(by_meaning) >= depth)
+    documents = scaled(by_document, is_cut=len(by_document) >= depth)
+
+    def fused(match: Match) -> Match:
+        word_score = words.get(match.text_id, 0)
+        # A passage that has no vector yet must not lose rank for that.
+        meaning_score = meaning.get(match.text_id, 0 if match.has_vector else word_score)
+        score = (1 - meaning_weight) * word_score + meaning_weight * meaning_score
+        return match._replace(score=score + DOCUMENT_WEIGHT * documents.get(match.document_id, 0))
+
+    matches = {match.text_id: match for match in (*by_meaning, *by_words)}
+    return sorted(map(fused, matches.values()), key=lambda match: (-match.score, match.text_id))

@@ -1,0 +1,109 @@
+"""How records are written as rows, and read back."""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from openbook.records import Passage, Problem, Span
+from openbook.store.protocol import Locks, SourceRecord, StoredDocument
+
+DOCUMENT_COLUMNS = "name, source, version, recipe, digest, language, passages, locks, problem, record"
+_IN_RECORD = ("reader", "title", "content_metadata", "given_metadata", "metadata", "allow", "is_skipped")
+_MARK = "\x01"  # No stored name holds a control character of its own at the start.
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Home:
+    """Paths under the folder that holds the index are stored relative to it, so that the two can move together."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._prefix = str(folder).rstrip(os.sep)
+
+    def pack(self, name: str) -> str:
+        is_inside = name.startswith(self._prefix + os.sep) or name == self._prefix
+        return _MARK + name[len(self._prefix) :] if is_inside else name
+
+    def unpack(self, stored: str) -> str:
+        return self._prefix + stored[1:] if stored.startswith(_MARK) else stored
+
+    def document_row(self, document: StoredDocument) -> tuple[Any, ...]:
+        return (
+            self.pack(document.name),
+            document.source and self.pack(document.source),
+            document.version,
+            document.recipe,
+            document.digest,
+            document.language,
+            document.passages,
+            to_json(document.locks) if document.locks else None,
+            document.problem,
+            to_json({name: getattr(document, name) for name in _IN_RECORD}),
+        )
+
+    def document(self, row: tuple[Any, ...]) -> StoredDocument:
+        name, source, version, recipe, digest, language, passages, locks, problem, record = row
+        rest = json.loads(record)
+        if rest["allow"] is not None:
+            rest["allow"] = tuple(rest["allow"])
+        return StoredDocument(
+            self.unpack(name),
+            source and self.unpack(source),
+            version,
+            digest,
+            recipe,
+            language=language,
+            passages=passages,
+            locks=locks_from(locks),
+            problem=problem,
+            **rest,
+        )
+
+    def source_row(self, source: SourceRecord) -> tuple[Any, ...]:
+        record = asdict(source)
+        for key in ("skipped", "problems"):
+            record[key] = [(self.pack(found.document), found.reason) for found in getattr(source, key)]
+        return self.pack(record.pop("location")), source.is_local and source.offline is not None, to_json(record)
+
+    def source(self, location: str, record: str) -> SourceRecord:
+        fields = json.loads(record)
+        for key in ("skipped", "problems"):
+            fields[key] = tuple(Problem(self.unpack(name), reason) for name, reason in fields[key])
+        return SourceRecord(self.unpack(location), **fields)
+
+
+def locks_from(stored: str | None) -> Locks:
+    return tuple(map(tuple, json.loads(stored))) if stored else ()
+
+
+def passage_record(passage: Passage) -> str:
+    p = passage
+    return to_json([p.headings, p.part, p.page, p.spans, p.context, p.header_end, p.continues])
+
+
+def passage_from(text: str, record: str) -> Passage:
+    headings, part, page, spans, *rest = json.loads(record)
+    own_spans = tuple(Span(kind, start, end, lines and (lines[0], lines[1])) for kind, start, end, lines in spans)
+    return Passage(text, tuple(headings), part, page, own_spans, *rest)
+
+
+def vector_key(passage: Passage) -> bytes:
+    return hashlib.sha256(passage.model_text.encode()).digest()[:16]
+
+
+def text_id(passage: Passage) -> int:
+    return int.from_bytes(hashlib.sha256(passage.text.encode()).digest()[:8], signed=True)
+
+
+def path_words(name: str) -> str:
+    """What keyword search sees of a document's name: the file, and the two folders nearest to it."""
+    *folders, file = re.split(r"[/\\]", name)[-3:]
+    return " ".join([*folders, file])
+
+
+def keyword_text(passage: Passage, path: str) -> str:
+    return f"{path} {passage.model_text}"

@@ -1,0 +1,64 @@
+"""The tables, and the numbered migrations that lead to them."""
+
+APPLICATION_ID = 0x6F626F6B  # "obok"
+
+_FIRST = """
+CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
+INSERT INTO meta VALUES ('generation', 0);
+
+CREATE TABLE sources (location TEXT PRIMARY KEY, withheld INTEGER NOT NULL, record TEXT NOT NULL);
+CREATE TABLE rules (
+    path TEXT NOT NULL, principals TEXT NOT NULL, inherited INTEGER NOT NULL, PRIMARY KEY (path, principals, inherited)
+) WITHOUT ROWID;
+CREATE TABLE removed_locks (digest TEXT PRIMARY KEY, locks TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE documents (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    source TEXT,
+    version TEXT,
+    recipe TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    language TEXT NOT NULL,
+    passages INTEGER NOT NULL,
+    locks TEXT,
+    problem TEXT,
+    path_words TEXT NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX documents_by_digest ON documents (digest);
+CREATE INDEX documents_by_language ON documents (language, passages);
+CREATE INDEX documents_with_problems ON documents (name) WHERE problem IS NOT NULL;
+CREATE TABLE originals (document INTEGER PRIMARY KEY, text TEXT NOT NULL);
+CREATE TABLE facts (
+    document INTEGER NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, number REAL, moment REAL,
+    PRIMARY KEY (document, key, value)
+) WITHOUT ROWID;
+CREATE INDEX facts_by_value ON facts (key, value, number, moment);
+
+-- A passage's id is its row in the arrays below. Ids are used again, so that the arrays stay dense.
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY,
+    document INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    vector_key BLOB NOT NULL,
+    text TEXT NOT NULL,
+    record TEXT NOT NULL
+);
+CREATE INDEX passages_in_order ON passages (document, position);
+CREATE INDEX passages_by_vector_key ON passages (vector_key);
+CREATE TABLE free_ids (id INTEGER PRIMARY KEY);
+CREATE TABLE without_vector (id INTEGER PRIMARY KEY);
+-- The vectors of removed passages wait here until the sync ends, in case their text turns up elsewhere.
+CREATE TABLE spare_vectors (vector_key BLOB PRIMARY KEY, scale REAL NOT NULL, vector BLOB NOT NULL);
+
+CREATE TABLE roster_slabs (id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE vector_slabs (id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE postings (
+    segment INTEGER NOT NULL, term TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (segment, term)
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = (_FIRST,)
+"""The n-th takes an index from format n - 1 to n. A released one is never edited."""
+FORMAT = len(MIGRATIONS)

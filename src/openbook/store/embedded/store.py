@@ -1,0 +1,141 @@
+"""Opens the embedded index, and hands out views of it and writers to it."""
+
+import logging
+import os
+import sqlite3
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from openbook.errors import BusyError, StoreError
+from openbook.language import terms
+from openbook.settings import INDEX_FILE
+from openbook.store.embedded.database import Database, get_meta, make_folder, set_meta
+from openbook.store.embedded.rows import Home
+from openbook.store.embedded.schema import FORMAT
+from openbook.store.embedded.scoping import add_functions
+from openbook.store.embedded.slabs import SlabCache
+from openbook.store.embedded.snapshot import Snapshot
+from openbook.store.embedded.view import EmbeddedView
+from openbook.store.embedded.writer import EmbeddedWriter
+from openbook.store.protocol import Scope
+
+log = logging.getLogger("openbook")
+
+
+class EmbeddedStore:
+    format = FORMAT
+
+    def __init__(self, folder: Path, *, create: bool = True) -> None:
+        folder = folder.expanduser().resolve()
+        self._database = Database(folder, create=create)
+        self.location, self.is_writable = str(folder), self._database.is_writable
+        self._roster_cache, self._vector_cache = SlabCache(), SlabCache()
+        self._snapshot: Snapshot | None = None
+        with self._database.reading() as db:
+            self._home = _find_home(db, folder.parent)
+            is_current = get_meta(db, "analyzer") == terms.VERSION and get_meta(db, "home") == str(self._home.folder)
+        if self.is_writable and not is_current:
+            with self.write():
+                pass
+
+    @contextmanager
+    def view(self, scope: Scope | None = None) -> Iterator[EmbeddedView]:
+        with self._database.reading() as db:
+            add_functions(db, self._home)
+            yield EmbeddedView(db, scope or Scope(), self._home, self._current_snapshot, self._vector_cache)
+
+    def _current_snapshot(self, db: sqlite3.Connection) -> Snapshot:
+        generation, snapshot = get_meta(db, "generation"), self._snapshot
+        if snapshot is None or snapshot.generation != generation:
+            snapshot = self._snapshot = Snapshot.load(db, generation, self._roster_cache)
+        return snapshot
+
+    @contextmanager
+    def write(self) -> Iterator[EmbeddedWriter]:
+        with self._database.writing() as db:
+            writer = EmbeddedWriter(db, self._home)
+            set_meta(db, "home", str(self._home.folder))
+            # Removing a passage means finding its terms again, so they must be this analyzer's.
+            if get_meta(db, "analyzer") != terms.VERSION:
+                writer.rebuild_keywords()
+                writer.finish()
+                set_meta(db, "analyzer", terms.VERSION)
+            yield writer
+            writer.finish()
+
+    @contextmanager
+    def turn(self, job: str, wait: float) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        self._database.check_writable()
+        note = Path(f"{self._database.file}.{job}-holder")
+        lock = FileLock(f"{self._database.file}.{job}-lock", mode=0o600)
+        with ExitStack() as held:
+            with self._database.plain_errors():
+                try:
+                    try:
+                        held.enter_context(lock.acquire(timeout=min(wait, 1), poll_interval=0.01))
+                    except Timeout:
+                        if wait > 5:
+                            log.warning("Waiting for %s, which is writing to the index.", _holder(note))
+                        held.enter_context(lock.acquire(timeout=max(wait - 1, 0)))
+                except Timeout:
+                    raise BusyError(f"The index at {self.location} is being written by {_holder(note)}.") from None
+            with suppress(OSError):  # On a full disk, the turn may be needed to free some space.
+                note.touch(mode=0o600)
+                note.write_text(f"process {os.getpid()} ({Path(sys.argv[0]).name}, since {time.strftime('%X')})")
+            yield
+
+    def tidy(self) -> None:
+        with self._database.connection() as db:
+            if not get_meta(db, "erased"):
+                return
+            db.executescript(
+                "BEGIN IMMEDIATE; DELETE FROM spare_vectors; PRAGMA incremental_vacuum; COMMIT;"
+                # The log holds old pages until it is emptied, and that needs a moment without readers.
+                "PRAGMA busy_timeout = 2000"
+            )
+            try:
+                is_busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            finally:
+                db.execute(f"PRAGMA busy_timeout = {self._database.BUSY_SECONDS * 1000}")
+            if not is_busy:
+                set_meta(db, "erased", 0)
+
+    def copy_to(self, location: str) -> None:
+        folder = Path(location).expanduser().resolve()
+        if (folder / INDEX_FILE).exists():
+            raise StoreError(f"There is an index at {folder} already. Name a new folder.")
+        partial = folder / f"{INDEX_FILE}.partial"
+        with self._database.connection() as db:
+            make_folder(folder)
+            partial.unlink(missing_ok=True)
+            partial.touch(mode=0o600)
+            with closing(sqlite3.connect(partial)) as copy:
+                db.backup(copy)
+            partial.rename(folder / INDEX_FILE)
+
+    def close(self) -> None:
+        self._database.close()
+        self._snapshot, self._roster_cache, self._vector_cache = None, SlabCache(), SlabCache()
+
+
+def _holder(note: Path) -> str:
+    with suppress(OSError):
+        return note.read_text() or "another process"
+    return "another process"
+
+
+def _find_home(db: sqlite3.Connection, parent: Path) -> Home:
+    """The index's present folder if its documents came along, or else the folder that it was made in."""
+    here, made_in = Home(parent), Home(Path(get_meta(db, "home") or parent))
+    if made_in.folder == parent:
+        return here
+    inside = "SELECT name FROM documents WHERE name >= char(1) AND name < char(2) LIMIT 100"
+    names = [name for (name,) in db.execute(inside)]
+    came_along = sum(Path(here.unpack(name)).exists() for name in names)
+    stayed = sum(Path(made_in.unpack(name)).exists() for name in names)
+    return here if came_along and came_along >= stayed / 2 else made_in

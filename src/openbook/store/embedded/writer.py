@@ -1,0 +1,168 @@
+"""Changes the embedded index, within one transaction."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import count, islice
+
+import numpy as np
+
+from openbook.models import Vectors
+from openbook.records import Passage, Rule
+from openbook.store.embedded import rows
+from openbook.store.embedded.database import get_meta, set_meta
+from openbook.store.embedded.postings import PostingsEditor
+from openbook.store.embedded.slabs import ROSTER, SlabEditor
+from openbook.store.embedded.vectors import VectorEditor
+from openbook.store.filters import as_number, as_period, as_text
+from openbook.store.protocol import EmbedderRecord, SourceRecord, StoredDocument
+
+_BATCH = 2000  # passages
+
+
+class EmbeddedWriter:
+    def __init__(self, db: sqlite3.Connection, home: rows.Home) -> None:
+        self._db, self._home = db, home
+        generation = get_meta(db, "generation") + 1
+        set_meta(db, "generation", generation)
+        self._roster = SlabEditor(db, generation)
+        self._vectors = VectorEditor(db, generation, self._roster)
+        self._postings = PostingsEditor(db)
+        self._erased = 0
+
+    def finish(self) -> None:
+        self._postings.flush()
+        self._vectors.flush()
+        self._roster.flush()
+        self._db.execute("DELETE FROM free_ids WHERE id > (SELECT coalesce(max(id), -1) FROM passages)")
+        if self._erased:
+            set_meta(self._db, "erased", (get_meta(self._db, "erased") or 0) + self._erased)
+
+    def replace(self, document: StoredDocument, passages: Iterable[Passage], original: str | None = None) -> None:
+        self._empty(document.name)
+        number, path = self._save(document), rows.path_words(document.name)
+        stream, done = iter(passages), 0
+        while batch := list(islice(stream, _BATCH)):
+            ids = self._new_ids(len(batch))
+            keys = [rows.vector_key(passage) for passage in batch]
+            self._index(ids, batch, number, path, document.language)
+            self._vectors.adopt(ids, keys)
+            self._db.executemany(
+                "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
+                (
+                    (passage_id, number, position, key, passage.text, rows.passage_record(passage))
+                    for passage_id, position, key, passage in zip(ids, count(done), keys, batch)
+                ),
+            )
+            done += len(batch)
+        self._db.execute("UPDATE documents SET passages = ?, path_words = ? WHERE id = ?", (done, path, number))
+        if original is not None:
+            self._db.execute("INSERT INTO originals VALUES (?, ?)", (number, original))
+
+    def describe(self, document: StoredDocument) -> None:
+        self._save(document)
+
+    def delete(self, names: Collection[str]) -> None:
+        for name in names:
+            if (number := self._empty(name)) is not None:
+                self._db.execute("DELETE FROM facts WHERE document = ?", (number,))
+                self._db.execute("DELETE FROM documents WHERE id = ?", (number,))
+
+    def save_source(self, source: SourceRecord) -> None:
+        self._db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", self._home.source_row(source))
+
+    def delete_source(self, location: str) -> None:
+        self._db.execute("DELETE FROM sources WHERE location = ?", (self._home.pack(location),))
+
+    def save_rules(self, rules: Iterable[Rule]) -> None:
+        self._db.executemany("INSERT OR IGNORE INTO rules VALUES (?, ?, ?)", map(self._rule_row, rules))
+
+    def delete_rules(self, rules: Iterable[Rule]) -> None:
+        statement = "DELETE FROM rules WHERE path = ? AND principals = ? AND inherited = ?"
+        self._db.executemany(statement, map(self._rule_row, rules))
+
+    def use_embedder(self, embedder: EmbedderRecord) -> None:
+        if get_meta(self._db, "embedder_identity") != embedder.identity:
+            self._vectors.drop_all()
+        set_meta(self._db, "embedder", embedder.name)
+        set_meta(self._db, "embedder_identity", embedder.identity)
+
+    def save_vectors(self, identity: str, keys: Sequence[bytes], vectors: Vectors) -> int:
+        return self._vectors.save(keys, vectors) if get_meta(self._db, "embedder_identity") == identity else 0
+
+    def rebuild_keywords(self) -> None:
+        """Make the postings and the roster anew from the stored text."""
+        self._db.execute("DELETE FROM postings")
+        documents = self._db.execute("SELECT id, path_words, language FROM documents").fetchall()
+        for number, path, language in documents:
+            stored = self._db.execute("SELECT id, text, record FROM passages WHERE document = ?", (number,))
+            while batch := stored.fetchmany(_BATCH):
+                passages = [rows.passage_from(text, record) for _, text, record in batch]
+                self._index([passage_id for passage_id, _, _ in batch], passages, number, path, language)
+
+    def _index(self, ids: list[int], passages: list[Passage], document: int, path: str, language: str) -> None:
+        entries = np.zeros(len(ids), ROSTER)
+        entries["document"], entries["scale"] = document, self._roster.read(ids)["scale"]
+        entries["text"] = [rows.text_id(passage) for passage in passages]
+        entries["terms"] = [
+            self._postings.add(passage_id, rows.keyword_text(passage, path), language)
+            for passage_id, passage in zip(ids, passages, strict=True)
+        ]
+        self._roster.write(ids, entries)
+
+    def _rule_row(self, rule: Rule) -> tuple[str, str, bool]:
+        return self._home.pack(rule.path), rows.to_json(rule.principals), rule.inherited
+
+    def _save(self, document: StoredDocument) -> int:
+        updated = rows.DOCUMENT_COLUMNS.replace("passages, ", "")
+        row = self._home.document_row(replace(document, passages=0))
+        self._db.execute(
+            f"INSERT INTO documents ({rows.DOCUMENT_COLUMNS}, path_words) VALUES ({'?, ' * len(row)} '')"
+            f" ON CONFLICT (name) DO UPDATE SET ({updated}) = (excluded.{updated.replace(', ', ', excluded.')})",
+            row,
+        )
+        number: int = self._db.execute("SELECT id FROM documents WHERE name = ?", row[:1]).fetchone()[0]
+        self._db.execute("DELETE FROM facts WHERE document = ?", (number,))
+        facts = (
+            (key, as_text(value))
+            for key, values in document.metadata.items()
+            for value in (values if isinstance(values, list) else [values])
+        )
+        self._db.executemany(
+            "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?)",
+            [(number, key, text, as_number(text), (as_period(text) or [None])[0]) for key, text in facts],
+        )
+        return number
+
+    def _empty(self, name: str) -> int | None:
+        """Take all of a document's text out of the index, and return its id."""
+        found = self._db.execute(
+            "SELECT id, path_words, language, digest, locks FROM documents WHERE name = ?", (self._home.pack(name),)
+        ).fetchone()
+        if not found:
+            return None
+        number, path, language, digest, locks = found
+        if locks:
+            self._db.execute("INSERT OR REPLACE INTO removed_locks VALUES (?, ?)", (digest, locks))
+        else:
+            self._db.execute("DELETE FROM removed_locks WHERE digest = ?", (digest,))
+        stored = self._db.execute("SELECT id, vector_key, text, record FROM passages WHERE document = ?", (number,))
+        while batch := stored.fetchmany(_BATCH):
+            ids = [row[0] for row in batch]
+            for passage_id, _, text, record in batch:
+                self._postings.remove(passage_id, rows.keyword_text(rows.passage_from(text, record), path), language)
+            self._vectors.release(ids, [row[1] for row in batch])
+            self._roster.clear(ids)
+            self._db.executemany("INSERT INTO free_ids VALUES (?)", zip(ids))
+            self._erased += len(ids)
+        self._db.execute("DELETE FROM passages WHERE document = ?", (number,))
+        self._db.execute("DELETE FROM originals WHERE document = ?", (number,))
+        return int(number)
+
+    def _new_ids(self, wanted: int) -> list[int]:
+        ids = [free for (free,) in self._db.execute("SELECT id FROM free_ids ORDER BY id LIMIT ?", (wanted,))]
+        if ids:
+            self._db.execute("DELETE FROM free_ids WHERE id <= ?", ids[-1:])
+        [highest] = self._db.execute("SELECT coalesce(max(id), -1) FROM passages").fetchone()
+        start = max([highest, *ids[-1:]]) + 1
+        return [*ids, *range(start, start + wanted - len(ids))]

@@ -1,0 +1,127 @@
+"""The `where` language: one parser for every interface, and one reading of values for every store."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from openbook.errors import UsageError
+from openbook.records import Value
+
+Where = Mapping[str, Any] | str | Iterable[str] | None
+_TYPED = re.compile(r"([^=!<>]+?)\s*(==?|!=|>=|<=|>|<)\s*(.*)", re.DOTALL)
+_OPERATORS = {"==": "=", "eq": "=", "in": "=", "ne": "!=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+_RANGES = (">", ">=", "<", "<=")
+_DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
+
+
+@dataclass(frozen=True)
+class Condition:
+    key: str
+    operator: str
+    values: tuple[str, ...]
+    """With "=", any of them; with "!=", none of them. A range has one."""
+
+
+def parse_where(where: Where) -> tuple[Condition, ...]:
+    if not where:
+        return ()
+    if isinstance(where, Mapping):
+        return tuple(
+            _condition(str(key), str(operator), value)
+            for key, test in where.items()
+            for operator, value in (test.items() if isinstance(test, Mapping) and test else [("=", test)])
+        )
+    return tuple(_typed(text) for text in ([where] if isinstance(where, str) else where))
+
+
+def _typed(text: str) -> Condition:
+    if not (found := _TYPED.fullmatch(str(text).strip())):
+        raise UsageError(f"The filter {text!r} is not of the form KEY=VALUE, KEY!=VALUE or KEY>=VALUE.")
+    key, operator, values = found.groups()
+    return _condition(key, operator, [value.strip().replace("\\,", ",") for value in re.split(r"(?<!\\),", values)])
+
+
+def _condition(key: str, operator: str, given: Any) -> Condition:
+    operator = _OPERATORS.get(operator.removeprefix("$"), operator)
+    if operator not in ("=", "!=", *_RANGES):
+        raise UsageError(f"The filter on {key} has the operator {operator!r}; use =, !=, >, >=, < or <=.")
+    values = list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
+    if not all(isinstance(value, str | int | float | date | Path) for value in values):
+        raise UsageError(f"The filter on {key} needs text, a number or a date, not {given!r}.")
+    texts = tuple(sorted(as_text(value) for value in values))
+    if operator in _RANGES and (len(texts) != 1 or (as_number(texts[0]) is None and as_period(texts[0]) is None)):
+        raise UsageError(f"{key}{operator} needs one number or one date such as 2024-03-31, not {', '.join(texts)!r}.")
+    return Condition(key.lower(), operator, texts)
+
+
+def as_text(value: object) -> str:
+    """Values compare as text, so that 2021 typed in a shell equals 2021 passed from Python."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = value.isoformat() if isinstance(value, date) else str(value)
+    return text.lower() if text.lower() in ("true", "false") else valid_text(text)
+
+
+def valid_text(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def as_number(text: str) -> float | None:
+    with suppress(ValueError):
+        if "_" not in text and math.isfinite(number := float(text)):
+            return number
+    return None
+
+
+def as_period(text: str) -> tuple[float, float] | None:
+    """The start and end of a year, month, day or second, in seconds since 1970. Without a zone it is UTC."""
+    with suppress(ValueError, OverflowError):
+        if found := _DATE.fullmatch(text):
+            year, month, day = (int(part or 0) for part in found.groups())
+            start = datetime(year, month or 1, day or 1, tzinfo=UTC)
+            length = timedelta(days=1 if day else 31 if month else 366)
+            return start.timestamp(), (start + length if day else (start + length).replace(day=1)).timestamp()
+        if _DATE.match(text) and text[4:5] == "-":
+            moment = datetime.fromisoformat(text)
+            second = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            return second, second + 1
+    return None
+
+
+def clean_metadata(given: Mapping[Any, Any], prefix: str = "") -> dict[str, Value | list[Value]]:
+    """Keys in lower case, with dots for two levels of nesting; values plain, or lists of plain values."""
+    found: dict[str, Value | list[Value]] = {}
+    for key, value in given.items():
+        name = prefix + valid_text(str(key)).strip().lower()
+        if isinstance(value, Mapping):
+            found |= {} if prefix else clean_metadata(value, f"{name}.")
+        elif isinstance(value, list | tuple | set):
+            found[name] = [_plain(item) for item in value if not isinstance(item, Mapping | list | None)]
+        elif value is not None:
+            found[name] = _plain(value)
+    return found
+
+
+def _plain(value: object) -> Value:
+    return value if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)) else as_text(value)
+
+
+@lru_cache(1024)
+def glob_matcher(pattern: str) -> Callable[[str], bool]:
+    """As in .gitignore, a folder stands for all that is in it. A relative pattern matches at any depth."""
+    from pathspec import GitIgnoreSpec
+
+    pattern = pattern.replace("\\", "/")
+    line = pattern if pattern.startswith("/") else f"**/{pattern}"
+    try:
+        spec = GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        raise UsageError(f"{pattern!r} is not a valid glob.") from None
+    # A real name may hold [ or *, and must still match itself.
+    return lambda name: f"{name}/".startswith(f"{pattern.rstrip('/')}/") or spec.match_file(name)

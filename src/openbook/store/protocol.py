@@ -1,0 +1,217 @@
+"""What openbook needs of a place that keeps an index."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
+
+from openbook.models import Vectors
+from openbook.records import Metadata, Passage, Problem, Rule
+from openbook.store.filters import Condition
+
+Locks = tuple[tuple[str, ...], ...]
+"""Who may see a document: a caller needs one principal out of each of these groups."""
+TermGroups = Sequence[frozenset[str]]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which documents a view shows. To its reader, the others do not exist."""
+
+    principals: frozenset[str] | None = None
+    """None is the owner, who sees everything."""
+    conditions: tuple[Condition, ...] = ()
+    withheld: frozenset[str] = frozenset()
+    """Documents whose stored text is known to be out of date."""
+    include_offline: bool = True
+
+
+@dataclass(frozen=True)
+class SourceRecord:
+    location: str
+    kind: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=dict)
+    offline: str | None = None
+    synced: float | None = None
+    skipped: tuple[Problem, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def is_local(self) -> bool:
+        return self.kind == "folder"
+
+
+@dataclass(frozen=True)
+class StoredDocument:
+    name: str
+    source: str | None
+    """The location of its source, or None if it came by `put`."""
+    version: str | None = None
+    digest: str = ""
+    recipe: str = ""
+    """Stands for the reader, chunker and embedder that made its passages."""
+    reader: str = ""
+    title: str = ""
+    language: str = ""
+    content_metadata: Metadata = field(default_factory=dict)
+    """What its bytes say, such as front matter."""
+    given_metadata: Metadata = field(default_factory=dict)
+    """What its source, or the caller of `put`, says of this one document."""
+    metadata: Metadata = field(default_factory=dict)
+    """All of it together: what filters see."""
+    allow: tuple[str, ...] | None = None
+    """Whom its source, or the caller of `put`, allows."""
+    locks: Locks = ()
+    problem: str | None = None
+    is_skipped: bool = False
+    passages: int = 0
+
+
+class Known(NamedTuple):
+    """The little that a sync needs, to tell that a document is unchanged."""
+
+    source: str | None
+    version: str | None
+    recipe: str
+
+
+class Stored(NamedTuple):
+    """A passage, and where it stands."""
+
+    id: int
+    """Valid only within the view that gave it."""
+    document: StoredDocument
+    position: int
+    passage: Passage
+
+
+class Match(NamedTuple):
+    id: int
+    score: float
+    text_id: int
+    """Equal for passages with the same text. It also settles ties, whatever the order of indexing was."""
+    document_id: int
+    has_vector: bool
+
+
+class Counts(NamedTuple):
+    passages: int
+    without_vector: int
+
+
+class EmbedderRecord(NamedTuple):
+    name: str
+    identity: str
+
+
+class View(Protocol):
+    """One moment of the index, as one scope sees it. Every read goes through a view."""
+
+    def embedder(self) -> EmbedderRecord | None: ...
+
+    def counts(self) -> Counts: ...
+
+    def count_without_vector(self) -> int:
+        """Unlike `counts`, it costs nothing when all is embedded, however large the index."""
+
+    def languages(self) -> Mapping[str, int]:
+        """The number of passages in each language."""
+
+    def metadata_keys(self) -> list[str]: ...
+
+    def sources(self) -> list[SourceRecord]:
+        """For anyone but the owner, only those with a document in scope, and without the names of other files."""
+
+    def rules(self) -> list[Rule]:
+        """Empty for anyone but the owner."""
+
+    def inventory(self) -> dict[str, Known]: ...
+
+    def document(self, name: str) -> StoredDocument | None: ...
+
+    def documents(self, *, troubled: bool = False, digest: str | None = None) -> list[StoredDocument]:
+        """By name: all, or those with a problem, or those with these bytes."""
+
+    def document_counts(self) -> dict[str | None, int]:
+        """How many documents have text, by source."""
+
+    def original(self, name: str) -> str | None:
+        """The text that was given to `put`."""
+
+    def passages_of(self, name: str, start: int = 0, stop: int | None = None) -> list[Stored]: ...
+
+    def passages(self, ids: Sequence[int]) -> list[Stored]:
+        """In the order asked for."""
+
+    def copies(self, ids: Sequence[int], most: int) -> dict[int, list[Stored]]:
+        """For each of these passages, the others that have the same text."""
+
+    def match_words(self, groups: TermGroups, k: int, *, need_all: bool = False) -> list[Match]:
+        """The best passages by BM25, each text once."""
+
+    def match_documents(self, groups: TermGroups, k: int) -> dict[int, float]:
+        """The BM25 scores of the best whole documents, by document id."""
+
+    def match_vector(self, vector: Vectors, k: int) -> list[Match]:
+        """The best passages by cosine, each text once."""
+
+    def without_vector(self, most: int) -> dict[bytes, str]:
+        """Texts that wait to be embedded, by their keys."""
+
+    def locks_of_removed(self, digest: str) -> Locks:
+        """The restrictions that a removed or edited document with these bytes had."""
+
+    def holders(self, passages: Sequence[Passage]) -> list[list[StoredDocument]]:
+        """For each passage, the documents that have one just like it."""
+
+
+class Writer(Protocol):
+    """One transaction: all of its changes appear at once, or none does."""
+
+    def replace(self, document: StoredDocument, passages: Iterable[Passage], original: str | None = None) -> None:
+        """Passages whose text already has a vector keep it."""
+
+    def describe(self, document: StoredDocument) -> None:
+        """Change what is known about a document whose passages stay."""
+
+    def delete(self, names: Collection[str]) -> None: ...
+
+    def save_source(self, source: SourceRecord) -> None: ...
+
+    def delete_source(self, location: str) -> None: ...
+
+    def save_rules(self, rules: Iterable[Rule]) -> None: ...
+
+    def delete_rules(self, rules: Iterable[Rule]) -> None: ...
+
+    def use_embedder(self, embedder: EmbedderRecord) -> None:
+        """Drops every vector if the identity is new."""
+
+    def save_vectors(self, identity: str, keys: Sequence[bytes], vectors: Vectors) -> int:
+        """How many passages gained a vector. None does if the index has changed its embedder meanwhile."""
+
+
+class Store(Protocol):
+    @property
+    def location(self) -> str: ...
+
+    @property
+    def format(self) -> int: ...
+
+    @property
+    def is_writable(self) -> bool: ...
+
+    def view(self, scope: Scope | None = None) -> AbstractContextManager[View]: ...
+
+    def write(self) -> AbstractContextManager[Writer]: ...
+
+    def turn(self, job: Literal["text", "vectors"], wait: float) -> AbstractContextManager[None]:
+        """Be the only one to do this job. Raises BusyError after waiting so many seconds."""
+
+    def tidy(self) -> None:
+        """Erase what was removed, and mend what is derived. Call it during a turn at the text."""
+
+    def copy_to(self, location: str) -> None: ...
+
+    def close(self) -> None: ...
