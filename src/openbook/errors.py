@@ -33,5 +33,9 @@ class StoreError(OpenbookError):
     """The index cannot be opened, read or written."""
 
 
+class DamagedError(StoreError):
+    """A part of the index that is derived from its text makes no sense. Unless it is read-only, it is rebuilt."""
+
+
 class BusyError(StoreError):
     """Another writer has held the index for too long."""

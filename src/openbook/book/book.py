@@ -178,11 +178,13 @@ class Book:
             trace = Tracer(view)
             ranked = self._retriever().retrieve(view, request, trace)
             hits = reporting.hits_from(view, ranked)
-            answerer = Answerer(self._reranker, self._generator, lambda found: check_current(view, found))
+            answerer = Answerer(self._reranker, self._generator)
             answer = answerer.answer(view, request.text, ranked, trace)
             check_current(view, (found.stored.document for found in ranked))  # Answering takes a while.
             nearest = tuple(hits[:3]) if answer.abstained else ()
-            return replace(answer, nearest=nearest, notes=(*answer.notes, *self._notes(view, scope)), trace=trace.finish())
+            return replace(
+                answer, nearest=nearest, notes=(*answer.notes, *self._notes(view, scope)), trace=trace.finish()
+            )
 
         return self._read(read, where, principals)
 
@@ -200,7 +202,9 @@ class Book:
         return self._read(read, None, principals)
 
     def document(self, document: StrPath, *, principals: Principals = None) -> Document:
-        return self._read(lambda view, _: reporting.document_from(arguments.find_document(view, document)), None, principals)
+        return self._read(
+            lambda view, _: reporting.document_from(arguments.find_document(view, document)), None, principals
+        )
 
     def documents(self, *, where: Where = None, principals: Principals = None) -> list[Document]:
         with self._store.view(arguments.scope_from(self._store, where, principals)) as view:
@@ -209,6 +213,14 @@ class Book:
     def status(self, *, where: Where = None, principals: Principals = None) -> Status:
         with self._store.view(arguments.scope_from(self._store, where, principals)) as view:
             return reporting.status_of(self._store, view)
+
+    def covers(self, *paths: StrPath) -> bool:
+        """Whether the index's sources hold all that is at these paths."""
+        with self._store.view() as view:
+            sources = [source for source in view.sources() if source.is_local]
+        return all(
+            any(FolderSource(s.location).holds(arguments.existing_path(path)) for s in sources) for path in paths
+        )
 
     def _read(self, read: Callable[[View, Scope], T], where: Where, principals: Principals) -> T:
         def reread(names: set[str]) -> None:
@@ -234,7 +246,9 @@ class Book:
         return Retriever(self._embedder(), self._reranker)
 
     def _indexer(self) -> Indexer:
-        return Indexer(self._store, Preparer(self._reader, self._chunker, self._embedder()), self._revive, self._progress)
+        return Indexer(
+            self._store, Preparer(self._reader, self._chunker, self._embedder()), self._revive, self._progress
+        )
 
     def _revive(self, record: SourceRecord) -> Source | None:
         return FolderSource(record.location)

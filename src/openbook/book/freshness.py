@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
-from openbook.errors import StoreError
+from openbook.errors import DamagedError, StoreError
 from openbook.sources.folder import is_unchanged
 from openbook.store import Scope, Store, StoredDocument, View
 
@@ -30,12 +30,18 @@ def read_current(store: Store, scope: Scope, read: Callable[[View, Scope], T], r
     """A changed file is indexed again, once. If that fails, or it is gone or changes again, it is withheld."""
     scope = replace(scope, include_offline=False)
     tried: set[str] = set()
+    was_damaged = False
     while True:
         try:
             with store.view(scope) as view:
                 return read(view, scope)
         except OutOfDate as found:
             changed = found.names
+        except DamagedError:
+            if was_damaged:
+                raise
+            was_damaged = True  # The store has mended itself.
+            continue
         if changed & tried:
             scope = replace(scope, withheld=scope.withheld | _all_out_of_date(store, scope, changed & tried))
         if new := changed - tried:

@@ -1,7 +1,6 @@
 """Turns what the store holds into the records that callers get."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from openbook.book.freshness import check_current
 from openbook.indexing.indexer import troubles
@@ -30,17 +29,15 @@ def document_from(stored: StoredDocument) -> Document:
     return Document(stored.name, stored.title, stored.passages, stored.metadata, stored.problem)
 
 
-def as_of(source: SourceRecord) -> str | None:
-    if source.is_local or not source.synced:
-        return None
-    return datetime.fromtimestamp(int(source.synced), UTC).isoformat()
-
-
 def notes_on(view: View, scope: Scope, offline: Sequence[SourceRecord]) -> list[str]:
     """What may have kept evidence from a search."""
-    notes = [f"The source {source.location} is offline ({source.offline}), so it was not searched." for source in offline]
+    notes = [
+        f"The source {source.location} is offline ({source.offline}), so it was not searched." for source in offline
+    ]
     if scope.withheld:
-        notes.append(f"{len(scope.withheld):,} changed or missing files were not searched. A sync brings them up to date.")
+        notes.append(
+            f"{len(scope.withheld):,} changed or missing files were not searched. A sync brings them up to date."
+        )
     return notes
 
 
@@ -56,7 +53,7 @@ def status_of(store: Store, view: View) -> Status:
         put_documents=documents.get(None, 0),
         passages=counts.passages,
         without_vector=counts.without_vector,
-        sources=tuple(SourceStatus(s.location, documents.get(s.location, 0), s.offline, as_of(s)) for s in sources),
+        sources=tuple(SourceStatus(s.location, documents.get(s.location, 0), s.offline, s.as_of) for s in sources),
         problems=problems,
         skipped=skipped,
         rules=tuple(sorted(view.rules(), key=lambda rule: rule.path)),

@@ -164,7 +164,7 @@ def _seam_order(left: Piece, right: Piece) -> tuple[int, int]:
 
 
 def _assembled(group: list[Piece], header: str) -> tuple[str, tuple[Span, ...]]:
-    text, spans, first = header, [], group[0]
+    text, spans, first = header, list[Span](), group[0]
     for piece, following in zip(group, [*group[1:], None], strict=True):
         if following and following.block is piece.block:
             continue

@@ -81,7 +81,9 @@ class Applier:
 
     def run(self) -> Report:
         # Restricted files go first, so that a copy which arrives in the same sync finds its original.
-        jobs = sorted(self._plan.jobs, key=lambda j: (not self._labeller.locks(j.entry.name, j.source.location), j.entry.name))
+        jobs = sorted(
+            self._plan.jobs, key=lambda j: (not self._labeller.locks(j.entry.name, j.source.location), j.entry.name)
+        )
         total, done = sum(_weight(job.entry.size) for job in jobs), 0
         if jobs:
             self._progress(Progress("reading", 0, total))
@@ -142,7 +144,11 @@ class Applier:
             except (OSError, ReadError) as error:
                 if is_file and isinstance(error, FileNotFoundError):
                     return None  # It went after the scan. The next sync removes it, and until then it is withheld.
-                problem = f"cannot be read: {str(error.strerror or error).lower()}" if isinstance(error, OSError) else str(error)
+                problem = (
+                    f"cannot be read: {str(error.strerror or error).lower()}"
+                    if isinstance(error, OSError)
+                    else str(error)
+                )
                 # Without a version it is tried again at every sync.
                 failed = replace(document, version=None, given_metadata=given)
                 return _Task(failed, before, 0, is_file, finished(Prepared(problem=problem)))
@@ -184,7 +190,9 @@ class Applier:
                 twins = [twin for twin in self._lineage.twins(view, document) if twin.source]
                 former = self._lineage.former_name(document, twins) if not task.before else None
                 if self._labeller.has_rules:
-                    locks = self._lineage.inherited_locks(view, document, passages, twins, former, is_new_source=is_new_source)
+                    locks = self._lineage.inherited_locks(
+                        view, document, passages, twins, former, is_new_source=is_new_source
+                    )
                     self._restrict(document, set(locks))
         if task.before:
             self._updated.append(document.name)

@@ -69,7 +69,9 @@ class Indexer:
                 if not (removed := others.pop(location, None)):
                     raise _not_a_source(location, others.values())
                 own = [document for document in view.documents() if document.source == location]
-                outer = [s for s in others.values() if s.is_local and removed.is_local and is_within(location, s.location)]
+                outer = [
+                    s for s in others.values() if s.is_local and removed.is_local and is_within(location, s.location)
+                ]
                 heir = max((source.location for source in outer), key=len, default=None)
                 with self._store.write() as writer:
                     writer.delete_source(location)
@@ -84,7 +86,9 @@ class Indexer:
                 return self._sync(lambda other: _overlap(other, others[heir]), retry=False, reported=[removed])
             return Report(removed=tuple(document.name for document in own))
 
-    def put(self, name: str, text: str, title: str | None, metadata: Metadata | None, allow: Principals | None) -> Report:
+    def put(
+        self, name: str, text: str, title: str | None, metadata: Metadata | None, allow: Principals | None
+    ) -> Report:
         with self._turn():
             self._use_embedder()
             with self._store.view() as view:
@@ -96,10 +100,12 @@ class Indexer:
             if "modified" not in (metadata or {}):
                 same = before.given_metadata.get("modified") if before and before.digest == digest else None
                 given["modified"] = same or datetime.now(UTC).isoformat(timespec="seconds")
-            if title := title or (before and str(before.given_metadata.get("title", ""))):
+            if title := title or (str(before.given_metadata.get("title", "")) if before else ""):
                 given["title"] = title
             allow = before.allow if before and allow is None else allow
-            document = self._put(StoredDocument(name, None, digest=digest, given_metadata=given, allow=allow), text, labeller)
+            document = self._put(
+                StoredDocument(name, None, digest=digest, given_metadata=given, allow=allow), text, labeller
+            )
         is_same = document == before
         return Report(
             added=() if before else (name,),
@@ -115,7 +121,9 @@ class Indexer:
             if not document:
                 raise NotFoundError(f"There is no document with the id {name}.")
             if document.source:
-                raise UsageError(f"{name} comes from the source {document.source}, and the next sync would bring it back.")
+                raise UsageError(
+                    f"{name} comes from the source {document.source}, and the next sync would bring it back."
+                )
             with self._store.write() as writer:
                 writer.delete([name])
         return Report(removed=(name,))
@@ -201,7 +209,9 @@ class Indexer:
         return replace(report, problems=problems, skipped=skipped, offline=offline)
 
 
-def troubles(view: View, sources: list[SourceRecord], *, with_put: bool = False) -> tuple[tuple[Problem, ...], tuple[Problem, ...]]:
+def troubles(
+    view: View, sources: list[SourceRecord], *, with_put: bool = False
+) -> tuple[tuple[Problem, ...], tuple[Problem, ...]]:
     """The problems of these sources, and what was skipped in them."""
     locations = {source.location for source in sources}
     troubled = [d for d in view.documents(troubled=True) if d.source in locations or (with_put and not d.source)]
@@ -209,7 +219,9 @@ def troubles(view: View, sources: list[SourceRecord], *, with_put: bool = False)
     problems.update(found for source in sources for found in source.problems)
     skipped = {Problem(d.name, d.problem or "") for d in troubled if d.is_skipped}
     skipped.update(found for source in sources for found in source.skipped if found.document not in locations)
-    return tuple(sorted(problems, key=lambda found: found.document)), tuple(sorted(skipped, key=lambda found: found.document))
+    return tuple(sorted(problems, key=lambda found: found.document)), tuple(
+        sorted(skipped, key=lambda found: found.document)
+    )
 
 
 def _is_worth_retrying(document: StoredDocument) -> bool:

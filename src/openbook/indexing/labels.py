@@ -36,7 +36,9 @@ class Labeller:
 
     def locks(self, name: str, source: str | None, allow: tuple[str, ...] | None = None) -> Locks:
         """Every rule that covers a document must be met, so where rules overlap the stricter wins."""
-        paths = [source, *_places(name), *(glob for glob in self._globs if glob_matcher(glob)(name))] if self._rules else []
+        paths = (
+            [source, *_places(name), *(glob for glob in self._globs if glob_matcher(glob)(name))] if self._rules else []
+        )
         groups = {rule.principals for path in paths for rule in self._rules.get(path or "", ())}
         return tuple(sorted(groups if allow is None else groups | {allow}))
 
@@ -51,7 +53,9 @@ class Labeller:
         if source and source.is_local:
             file = PurePath(document.name)
             observed |= {"name": file.name, "extension": file.suffix.removeprefix(".").lower()}
-            covering = (s.metadata for s in self._sources.values() if s.is_local and is_within(document.name, s.location))
+            covering = (
+                s.metadata for s in self._sources.values() if s.is_local and is_within(document.name, s.location)
+            )
             layers = [observed, document.given_metadata, document.content_metadata, *covering]
         else:
             layers = [observed, document.content_metadata, source.metadata if source else {}, document.given_metadata]

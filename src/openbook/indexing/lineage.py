@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from os.path import lexists
 from pathlib import PurePath
 
@@ -69,7 +70,10 @@ class Lineage:
         for name in (name for trait in traits for name in self._by_trait.get(trait, ())[:_SAMPLE]):
             # A file system soon gives a deleted file's inode to a new one, so the text must agree too.
             if (old := view.document(name)) and old.locks:
-                before, now = _word_pairs(s.passage for s in view.passages_of(name, 0, _SAMPLE)), _word_pairs(passages[:_SAMPLE])
+                before, now = (
+                    _word_pairs(s.passage for s in view.passages_of(name, 0, _SAMPLE)),
+                    _word_pairs(passages[:_SAMPLE]),
+                )
                 if len(before & now) >= max(1, min(len(before), len(now)) / 2):
                     return old.locks
         return ()
@@ -87,4 +91,4 @@ def _of_edited_copy(view: View, passages: Sequence[Passage]) -> Locks:
 
 def _word_pairs(passages: Iterable[Passage]) -> set[tuple[str, str]]:
     words = " ".join(passage.text for passage in passages).split()
-    return set(zip(words, words[1:], strict=False))
+    return set(pairwise(words))

@@ -63,12 +63,16 @@ def make_plan(
     online = {record.location for record in plan.sources if record.offline is None}
     staying = set(kept)
     plan.vanished = {
-        name: inventory[name] for name in sorted(inventory.keys() - listed.keys() - staying) if inventory[name].source in online
+        name: inventory[name]
+        for name in sorted(inventory.keys() - listed.keys() - staying)
+        if inventory[name].source in online
     }
     return plan
 
 
-def _looks_unmounted(source: FolderSource, found: list[Entry | Skipped | Unreadable], inventory: Mapping[str, Known]) -> bool:
+def _looks_unmounted(
+    source: FolderSource, found: list[Entry | Skipped | Unreadable], inventory: Mapping[str, Known]
+) -> bool:
     if any(isinstance(item, Entry) for item in found) or not source.is_bare():
         return False
     return any(known.source and is_within(name, source.location) for name, known in inventory.items())

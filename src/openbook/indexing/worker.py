@@ -23,7 +23,9 @@ def serve() -> None:
         limits.allow(seconds)
         result: object
         try:
-            result = preparer.prepare(name, data) if isinstance(preparer, Preparer) else read(FormatReader(), name, data)
+            result = (
+                preparer.prepare(name, data) if isinstance(preparer, Preparer) else read(FormatReader(), name, data)
+            )
         except OpenbookError as error:
             result = error
         limits.allow(None)

@@ -81,7 +81,9 @@ class ReadingPool:
         self._is_closed = False
 
     def submit(self, name: str, data: bytes) -> Future[Prepared]:
-        is_quick = self._is_small_job and len(data) < _WORTH_A_PROCESS and formats.is_light(formats.reader_name(name, data))
+        is_quick = (
+            self._is_small_job and len(data) < _WORTH_A_PROCESS and formats.is_light(formats.reader_name(name, data))
+        )
         if is_quick or type(self._preparer.reader) is not FormatReader:
             return finished(self._preparer.prepare(name, data))
         return self._threads.submit(self._prepare_elsewhere, name, data)

@@ -29,7 +29,11 @@ class Tokenizer:
 
     def count(self, texts: Sequence[str]) -> list[int]:
         batches = (texts[start : start + _COUNTING_BATCH] for start in range(0, len(texts), _COUNTING_BATCH))
-        return [len(encoded) for batch in batches for encoded in self._encode(list(batch), add_special_tokens=False, **self._options)]
+        return [
+            len(encoded)
+            for batch in batches
+            for encoded in self._encode(list(batch), add_special_tokens=False, **self._options)
+        ]
 
     def framed(self, inputs: Sequence[str] | Sequence[tuple[str, str]]) -> list[tuple[list[int], list[int]]]:
         """Token ids and segment ids of texts or pairs, as the model expects them."""

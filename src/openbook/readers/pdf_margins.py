@@ -37,10 +37,9 @@ def remove_running_lines(pages: list[Page]) -> None:
     for edge in edges:
         is_repeated = wordings[edge.row, _wording(edge.line)] >= enough
         counts_pages = any(numberings[numbering] >= enough for numbering in edge.numberings)
+        is_numbering = counts_pages or (is_repeated and not _wording(edge.line))
         # A large "Invoice 7" on page 7 is content, however regular it is.
-        if edge.block.kind != "heading" and (counts_pages or (is_repeated and _BARE_NUMBER.fullmatch(edge.line.text))):
-            _remove(edge)
-        elif is_repeated and edge.line.text in kept:
+        if (is_numbering and edge.block.kind != "heading") or (is_repeated and edge.line.text in kept):
             _remove(edge)
         else:
             kept.add(edge.line.text)  # It may be the only mention of the company or the version, so one stays.
@@ -52,7 +51,9 @@ def _wording(line: Line) -> str:
 
 def _edges(page: Page) -> Iterator[_Edge]:
     """The lines in the top and bottom margins that stand apart from the page's body."""
-    lines = sorted((_Edge(page, block, line) for block in page.blocks for line in block.lines), key=lambda e: e.line.top)
+    lines = sorted(
+        (_Edge(page, block, line) for block in page.blocks for line in block.lines), key=lambda e: e.line.top
+    )
     if len(lines) == 1 and len(page.blocks) == 1 and not _BARE_NUMBER.fullmatch(lines[0].line.text):
         return
     top = [edge for edge in lines if edge.line.bottom < _MARGIN * page.height]

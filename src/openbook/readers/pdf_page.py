@@ -85,7 +85,9 @@ def _without_code(paragraph: PageBlock) -> list[PageBlock]:
     margin = min((line.left for line in paragraph.lines), default=0)
     runs = [
         (is_code, list(run))
-        for is_code, run in groupby(paragraph.lines, lambda line: line.is_fixed_width and line.left > margin + _CODE_INDENT * 2)
+        for is_code, run in groupby(
+            paragraph.lines, lambda line: line.is_fixed_width and line.left > margin + _CODE_INDENT * 2
+        )
     ]
     if len(paragraph.lines) == 1 and paragraph.lines[0].is_fixed_width and len(paragraph.text) < 60:
         return [PageBlock("code", paragraph.text, paragraph.top, lines=paragraph.lines)]

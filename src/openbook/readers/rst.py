@@ -14,6 +14,7 @@ from openbook.records import Kind
 _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1{2,}$")
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+?) ?::(?: +(.*))?$")
 _OPTION = re.compile(r" +:[\w-]+:(?: |$)")
+_MODULE_FIELD = re.compile(r"^:(\w+): *")
 _GRID_BORDER = re.compile(r"\+[-=+]+\+$")
 _SIMPLE_BORDER = re.compile(r"=+(?: +=+)+$")
 _INLINE = re.compile(r"``(.+?)``(?!`)|(?::([\w:.+-]{1,40}):)?`([^`]+)`(_{0,2})|\\ ", re.DOTALL)
@@ -25,7 +26,13 @@ _DEFINITION = re.compile(
     r"(?:\w+:)?(?:\w*(?:function|method)|class|exception|attribute|property|data|decorator|macro|member|type|var"
     r"|struct|describe|envvar|cmdoption|option|opcode|pdbcommand)$"
 )
-_LABELS = {"versionadded": "New in version", "versionchanged": "Changed in version", "seealso": "See also"}
+_LABELS = {
+    "moduleauthor": "Module author",
+    "sectionauthor": "Section author",
+    "versionadded": "New in version",
+    "versionchanged": "Changed in version",
+    "seealso": "See also",
+}
 _PROSE_ROLES = {"ref", "term", "doc", "dfn", "abbr", "emphasis", "strong", "guilabel", "menuselection", "sup", "sub"}
 _DEFINITION_LEVEL = 100  # Below every heading. Deeper indentation is a deeper level.
 
@@ -49,7 +56,11 @@ def _plain_inline(match: re.Match[str]) -> str:
         body = link[1] + link[2].strip(" ")
     if role in ("pep", "rfc"):
         return f"{role.upper()} {body}"
-    return body if is_link or role in _PROSE_ROLES else f"`{body.lstrip('~!') or body}`"
+    return body if is_link or role in _PROSE_ROLES else f"`{body.lstrip('~!.') or body}`"
+
+
+def _field_name(match: re.Match[str]) -> str:
+    return "" if match[1] == "synopsis" else f"{match[1].capitalize()}: "
 
 
 def _indent(line: str) -> int:
@@ -122,7 +133,7 @@ class _Parser:
         more = [line.strip() for line in self._lines[at + 1 : end]]
         if name in ("module", "currentmodule"):
             self._module = "" if argument == "None" else argument
-            self._add("paragraph", "\n".join(re.sub(r"^:(\w+):", r"\1:", line) for line in more), at + 1)
+            self._add("paragraph", "\n".join(_MODULE_FIELD.sub(_field_name, line) for line in more), at + 1)
         elif _DEFINITION.match(name) and argument:
             self._definition(name, [argument, *(line for line in more if not line.startswith(":"))], at, indent)
         else:
@@ -138,12 +149,16 @@ class _Parser:
         if self._module and not is_member and "." not in name and directive != "envvar":
             name = f"{self._module}.{name}"
         lines = (at + 1, at + len(signatures))
-        self._outline.heading(_DEFINITION_LEVEL + indent, "\n".join(signatures), lines, name=name)
+        self._outline.heading(
+            _DEFINITION_LEVEL + indent, "\n".join(line.rstrip("\\ ") for line in signatures), lines, name=name
+        )
 
     def _paragraph(self, at: int, indent: int) -> int:
         item = LIST_ITEM.match(self._lines[at])
         end = at + 1
-        while (line := self._line(end)) and not (item and LIST_ITEM.match(line)) and not _DIRECTIVE.match(line.lstrip()):
+        while (
+            (line := self._line(end)) and not (item and LIST_ITEM.match(line)) and not _DIRECTIVE.match(line.lstrip())
+        ):
             end += 1
         text = "\n".join(line.lstrip() for line in self._lines[at:end])
         body_indent = item.end() - 1 if item else max(indent, _indent(self._lines[end - 1]))
@@ -207,7 +222,11 @@ class _Parser:
 
 def _cells(line: str, edges: list[int], is_grid: bool) -> list[str]:
     """A cell that spans columns has no gap at their edge, and stays whole."""
-    cuts = [0, *(edge if line[edge - 1 : edge] in ("", "|" if is_grid else " ") else None for edge in edges[1:]), len(line)]
+    cuts = [
+        0,
+        *(edge if line[edge - 1 : edge] in ("", "|" if is_grid else " ") else None for edge in edges[1:]),
+        len(line),
+    ]
     kept = [cut for cut in cuts if cut is not None]
     texts = iter(line[start:end] for start, end in pairwise(kept))
     cells = [next(texts).strip() if cut is not None else "" for cut in cuts[:-1]]

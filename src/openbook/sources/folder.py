@@ -12,6 +12,7 @@ from openbook.settings import INDEX_FILE, INDEX_FOLDER
 from openbook.sources.ignoring import IGNORE_FILES, IgnoreRules, reason_by_name
 from openbook.sources.protocol import MOST_BYTES, Entry, Skipped, Unreadable
 
+_FOREIGN_FOLDERS = {INDEX_FILE: "an openbook index", "pyvenv.cfg": "a tool's own folder"}  # By a file in them.
 _SECOND = 1_000_000_000
 _FINE_TICK = 20_000_000  # A kernel's clock for file times moves only every few milliseconds.
 # A file that was swapped for a link or a pipe after the scan must neither be followed nor block.
@@ -77,15 +78,15 @@ class FolderSource:
             rules = IgnoreRules.above(root)
             waiting = [(self.location, rules, _children(self.location))]
         except OSError as error:
-            reason = "it is missing" if isinstance(error, FileNotFoundError) else str(error.strerror).lower()
-            raise SourceOfflineError(reason) from None
+            cause = "it is missing" if isinstance(error, FileNotFoundError) else str(error.strerror).lower()
+            raise SourceOfflineError(cause) from None
         while waiting:
             folder, rules, children = waiting.pop()
             try:
                 children = children or _children(folder)
                 names = {child.name for child in children}
-                if folder != self.location and (INDEX_FILE in names or "pyvenv.cfg" in names):
-                    yield Skipped(folder, "an openbook index" if INDEX_FILE in names else "a tool's own folder")
+                if folder != self.location and (marks := names.intersection(_FOREIGN_FOLDERS)):
+                    yield Skipped(folder, _FOREIGN_FOLDERS[marks.pop()])
                     continue
                 if not names.isdisjoint(IGNORE_FILES):
                     rules = rules.within(Path(folder))
@@ -121,10 +122,25 @@ class FolderSource:
             return Skipped(child.path, "not a regular file")
         return Entry(child.path, _version(found), found.st_size)
 
+    def holds(self, path: str) -> bool:
+        """Whether a scan reaches this path."""
+        if not is_within(path, self.location):
+            return False
+        here = Path(self.location)
+        rules = IgnoreRules.above(here)
+        for name in Path(path).relative_to(here).parts:
+            rules, here = rules.within(here), here / name
+            is_foreign = any((here / mark).exists() for mark in _FOREIGN_FOLDERS)
+            if reason_by_name(name, here.is_dir()) or rules.reason(str(here), here.is_dir()) or is_foreign:
+                return False
+        return True
+
     def is_bare(self) -> bool:
         """Whether it looks like the mount point of a drive that is not mounted."""
         root = Path(self.location)
-        return root.is_dir() and all(child.name == ".DS_Store" or (child / INDEX_FILE).exists() for child in root.iterdir())
+        return root.is_dir() and all(
+            child.name == ".DS_Store" or (child / INDEX_FILE).exists() for child in root.iterdir()
+        )
 
     def read(self, entry: Entry) -> bytes:
         return read_file(entry.name)[0]

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 IGNORE_FILES = (".gitignore", ".openbookignore")
 _KEY_SUFFIXES = "pem key p12 pfx jks keystore kdbx ppk gpg env tfstate tfvars"
@@ -38,7 +39,7 @@ class _IgnoreFile:
 
         self.name = file.name
         self._start = len(str(folder / "_")) - 1
-        patterns = []
+        patterns: list[Any] = []
         for line in file.read_text("utf-8-sig", errors="replace").splitlines():
             try:
                 patterns += GitIgnoreSpec.from_lines([line]).patterns

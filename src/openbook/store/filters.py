@@ -12,8 +12,11 @@ from typing import Any
 
 from openbook.errors import UsageError
 from openbook.records import Value
+from openbook.sources.folder import is_within
 
-Where = Mapping[str, Any] | str | Iterable[str] | None
+Where = Mapping[str, Any] | str | Iterable[str | Mapping[str, Any]] | None
+EXACTLY = "exactly:"
+"""Marks a path that is no glob, whatever characters it holds."""
 _TYPED = re.compile(r"([^=!<>]+?)\s*(==?|!=|>=|<=|>|<)\s*(.*)", re.DOTALL)
 _OPERATORS = {"==": "=", "eq": "=", "in": "=", "ne": "!=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _RANGES = (">", ">=", "<", "<=")
@@ -29,7 +32,7 @@ class Condition:
 
 
 def parse_where(where: Where) -> tuple[Condition, ...]:
-    if not where:
+    if where is None:
         return ()
     if isinstance(where, Mapping):
         return tuple(
@@ -37,7 +40,9 @@ def parse_where(where: Where) -> tuple[Condition, ...]:
             for key, test in where.items()
             for operator, value in (test.items() if isinstance(test, Mapping) and test else [("=", test)])
         )
-    return tuple(_typed(text) for text in ([where] if isinstance(where, str) else where))
+    if isinstance(where, str):
+        return (_typed(where),)
+    return tuple(condition for part in where for condition in parse_where(part))
 
 
 def _typed(text: str) -> Condition:
@@ -117,6 +122,8 @@ def glob_matcher(pattern: str) -> Callable[[str], bool]:
     """As in .gitignore, a folder stands for all that is in it. A relative pattern matches at any depth."""
     from pathspec import GitIgnoreSpec
 
+    if pattern.startswith(EXACTLY):
+        return lambda name: is_within(name, pattern.removeprefix(EXACTLY))
     pattern = pattern.replace("\\", "/")
     line = pattern if pattern.startswith("/") else f"**/{pattern}"
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
 from openbook.models import Vectors
@@ -40,6 +41,11 @@ class SourceRecord:
     @property
     def is_local(self) -> bool:
         return self.kind == "folder"
+
+    @property
+    def as_of(self) -> str | None:
+        """A local source has no age, since its files are checked at every question."""
+        return None if self.is_local or not self.synced else datetime.fromtimestamp(int(self.synced), UTC).isoformat()
 
 
 @dataclass(frozen=True)
@@ -210,7 +216,7 @@ class Store(Protocol):
         """Be the only one to do this job. Raises BusyError after waiting so many seconds."""
 
     def tidy(self) -> None:
-        """Erase what was removed, and mend what is derived. Call it during a turn at the text."""
+        """Erase what was removed from the disk. Call it during a turn at the text."""
 
     def copy_to(self, location: str) -> None: ...
 

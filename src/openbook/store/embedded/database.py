@@ -13,8 +13,6 @@ from openbook.settings import INDEX_FILE
 from openbook.store.embedded.schema import APPLICATION_ID, FORMAT, MIGRATIONS
 
 
-
-
 def get_meta(db: sqlite3.Connection, key: str) -> Any:
     row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
     return row and row[0]

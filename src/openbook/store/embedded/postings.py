@@ -14,13 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openbook.language.terms import Analyzer
+from openbook.store.embedded.slabs import rows_from
 
 _SEGMENT_BITS = 14
 _ENTRY = np.dtype("<u4")
 _MOST_WAITING = 1_500_000  # terms
 
 
-def read_postings(db: sqlite3.Connection, terms: Collection[str], ids: int) -> dict[str, tuple[NDArray[np.intp], NDArray[np.uint32]]]:
+def read_postings(
+    db: sqlite3.Connection, terms: Collection[str], ids: int
+) -> dict[str, tuple[NDArray[np.intp], NDArray[np.uint32]]]:
     """For each term that is there: the ids of its passages, out of so many, and its count in each."""
     parts = defaultdict(list)
     segments = json.dumps(list(range((ids >> _SEGMENT_BITS) + 1)))
@@ -29,7 +32,7 @@ def read_postings(db: sqlite3.Connection, terms: Collection[str], ids: int) -> d
         " WHERE segment IN (SELECT value FROM json_each(?)) AND term IN (SELECT value FROM json_each(?))",
         (segments, json.dumps(list(terms))),
     ):
-        entries = np.frombuffer(data, _ENTRY)
+        entries = rows_from(data, _ENTRY)
         parts[term].append(((entries >> 8).astype(np.intp) + (segment << _SEGMENT_BITS), entries & 0xFF))
     return {
         term: (np.concatenate([ids for ids, _ in found]), np.concatenate([counts for _, counts in found]))
@@ -102,7 +105,7 @@ class PostingsEditor:
         if not row or row[0] == removed:
             self._db.execute(f"DELETE FROM postings {where}", key)
             return
-        entries = np.frombuffer(row[0], _ENTRY)
+        entries = rows_from(row[0], _ENTRY)
         stays = np.ones(1 << _SEGMENT_BITS, bool)
         stays[np.frombuffer(removed, _ENTRY) >> 8] = False
         if kept := entries[stays[entries >> 8]].tobytes():

@@ -51,13 +51,14 @@ CREATE TABLE free_ids (id INTEGER PRIMARY KEY);
 CREATE TABLE without_vector (id INTEGER PRIMARY KEY);
 -- The vectors of removed passages wait here until the sync ends, in case their text turns up elsewhere.
 CREATE TABLE spare_vectors (vector_key BLOB PRIMARY KEY, scale REAL NOT NULL, vector BLOB NOT NULL);
-
-CREATE TABLE roster_slabs (id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL);
-CREATE TABLE vector_slabs (id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL);
-CREATE TABLE postings (
-    segment INTEGER NOT NULL, term TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (segment, term)
-) WITHOUT ROWID;
 """
+
+DERIVED = {
+    "roster_slabs": "(id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL)",
+    "vector_slabs": "(id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL)",
+    "postings": "(segment INTEGER, term TEXT, data BLOB NOT NULL, PRIMARY KEY (segment, term)) WITHOUT ROWID",
+}
+"""These can be made from the other tables, and are whenever they are missing or damaged."""
 
 MIGRATIONS = (_FIRST,)
 """The n-th takes an index from format n - 1 to n. A released one is never edited."""

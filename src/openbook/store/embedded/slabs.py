@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from openbook.errors import DamagedError
+
 SLAB = 1024
 ROSTER = np.dtype([("document", "<u4"), ("terms", "<u4"), ("text", "<i8"), ("scale", "<f4")])
 """Of each passage: its document (0 for a free id), its length in terms, a hash of its text, and what to multiply its
@@ -22,6 +24,12 @@ def _row_type(dimensions: int | None) -> np.dtype[Any]:
 
 def _table(dimensions: int | None) -> str:
     return "roster_slabs" if dimensions is None else "vector_slabs"
+
+
+def rows_from(data: bytes, row_type: np.dtype[Any]) -> NDArray[Any]:
+    if not isinstance(data, bytes) or len(data) % row_type.itemsize:
+        raise DamagedError("The search index is damaged.")
+    return np.frombuffer(data, row_type)
 
 
 class SlabCache:
@@ -38,7 +46,7 @@ class SlabCache:
                 current[slab] = known[slab]
             else:
                 [data] = db.execute(f"SELECT data FROM {table} WHERE id = ?", (slab,)).fetchone()
-                current[slab] = generation, np.frombuffer(data, _row_type(dimensions))
+                current[slab] = generation, rows_from(data, _row_type(dimensions))
         self._known = current
         return {slab: rows for slab, (_, rows) in current.items()}
 
@@ -89,7 +97,7 @@ class SlabEditor:
             if len(self._open) >= 64:
                 self.flush()
             row = self._db.execute(f"SELECT data FROM {self._table} WHERE id = ?", (slab,)).fetchone()
-            stored = np.frombuffer(row[0] if row else b"", self._type)
+            stored = rows_from(row[0] if row else b"", self._type)
             self._open[slab] = np.zeros(SLAB, self._type)
             self._open[slab][: len(stored)] = stored
         return self._open[slab]

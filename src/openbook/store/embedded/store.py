@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from openbook.errors import BusyError, StoreError
-from openbook.language import terms
+from openbook.errors import BusyError, DamagedError, StoreError
+from openbook.store.embedded import repair
 from openbook.settings import INDEX_FILE
 from openbook.store.embedded.database import Database, get_meta, make_folder, set_meta
 from openbook.store.embedded.rows import Home
@@ -36,16 +36,36 @@ class EmbeddedStore:
         self._snapshot: Snapshot | None = None
         with self._database.reading() as db:
             self._home = _find_home(db, folder.parent)
-            is_current = get_meta(db, "analyzer") == terms.VERSION and get_meta(db, "home") == str(self._home.folder)
-        if self.is_writable and not is_current:
+            is_sealed, has_moved = repair.is_sealed(db), get_meta(db, "home") != str(self._home.folder)
+        if self.is_writable and (has_moved or not is_sealed):
             with self.write():
                 pass
+        elif not is_sealed:
+            raise StoreError(f"The index at {folder} must be rebuilt from its text. Open it once with write access.")
 
     @contextmanager
     def view(self, scope: Scope | None = None) -> Iterator[EmbeddedView]:
-        with self._database.reading() as db:
+        with self._mending(), self._database.reading() as db:
             add_functions(db, self._home)
             yield EmbeddedView(db, scope or Scope(), self._home, self._current_snapshot, self._vector_cache)
+
+    @contextmanager
+    def _mending(self) -> Iterator[None]:
+        try:
+            yield
+        except DamagedError as error:
+            with self._database.writing() as db:
+                self._rebuild(db)
+            raise DamagedError(f"{error} It has been rebuilt from the stored text; try again.") from error
+
+    def _rebuild(self, db: sqlite3.Connection) -> None:
+        if db.execute("SELECT 1 FROM passages").fetchone():
+            log.info("Rebuilding the search index from the stored text.")
+        repair.clear_derived(db)
+        writer = EmbeddedWriter(db, self._home)
+        writer.rebuild()
+        writer.finish()
+        repair.seal(db)
 
     def _current_snapshot(self, db: sqlite3.Connection) -> Snapshot:
         generation, snapshot = get_meta(db, "generation"), self._snapshot
@@ -55,16 +75,14 @@ class EmbeddedStore:
 
     @contextmanager
     def write(self) -> Iterator[EmbeddedWriter]:
-        with self._database.writing() as db:
-            writer = EmbeddedWriter(db, self._home)
+        with self._mending(), self._database.writing() as db:
+            if not repair.is_sealed(db):
+                self._rebuild(db)
             set_meta(db, "home", str(self._home.folder))
-            # Removing a passage means finding its terms again, so they must be this analyzer's.
-            if get_meta(db, "analyzer") != terms.VERSION:
-                writer.rebuild_keywords()
-                writer.finish()
-                set_meta(db, "analyzer", terms.VERSION)
+            writer = EmbeddedWriter(db, self._home)
             yield writer
             writer.finish()
+            repair.seal(db)
 
     @contextmanager
     def turn(self, job: str, wait: float) -> Iterator[None]:

@@ -68,6 +68,13 @@ class VectorEditor:
             self._db.executemany("INSERT OR IGNORE INTO spare_vectors VALUES (?, ?, ?)", spare)
             self._slabs.clear(ids)
 
+    def recover(self, ids: Sequence[int]) -> None:
+        """Enter the vectors that have survived into a new roster, and queue the rest."""
+        rows = self._slabs.read(ids) if self._dimensions else np.zeros((len(ids), 1), np.int8)
+        has_vector = rows.any(axis=1)
+        self._set_scales(ids, quantized(rows)[1] * has_vector)
+        self._db.executemany("INSERT INTO without_vector VALUES (?)", zip(np.asarray(ids)[~has_vector].tolist()))
+
     def drop_all(self) -> None:
         for table in ("vector_slabs", "spare_vectors"):
             self._db.execute(f"DELETE FROM {table}")

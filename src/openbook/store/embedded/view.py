@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from openbook.errors import DamagedError
 from openbook.models import Vectors
 from openbook.records import Passage, Rule
 from openbook.store.embedded import rows
@@ -51,7 +52,9 @@ class EmbeddedView:
         self._documents: dict[int, StoredDocument] = {}
         self._occurrences: dict[frozenset[str], Occurrences] = {}
 
-    def _select(self, columns: str, where: str = "1", *values: Any, tables: str = "documents", end: str = "") -> sqlite3.Cursor:
+    def _select(
+        self, columns: str, where: str = "1", *values: Any, tables: str = "documents", end: str = ""
+    ) -> sqlite3.Cursor:
         """Every statement about documents or passages is made here, so none can forget the scope."""
         statement = f"SELECT {columns} FROM {tables} WHERE {where} AND {self._in_scope} {end}"
         return self._db.execute(statement, (*values, *self._scope_values))
@@ -104,7 +107,9 @@ class EmbeddedView:
 
     def rules(self) -> list[Rule]:
         stored = self._db.execute("SELECT * FROM rules") if self._scope.principals is None else []
-        return [Rule(self._home.unpack(path), tuple(json.loads(who)), bool(inherited)) for path, who, inherited in stored]
+        return [
+            Rule(self._home.unpack(path), tuple(json.loads(who)), bool(inherited)) for path, who, inherited in stored
+        ]
 
     def inventory(self) -> dict[str, Known]:
         unpack = self._home.unpack
@@ -147,10 +152,14 @@ class EmbeddedView:
         statement = f"SELECT id, document, position, text, record FROM passages WHERE id {_IN_LIST}"
         found = {row[0]: row[1:] for row in self._db.execute(statement, (json.dumps(ids),))}
         unseen = json.dumps(list({row[0] for row in found.values()} - self._documents.keys()))
-        for row in self._db.execute(f"SELECT id, {rows.DOCUMENT_COLUMNS} FROM documents WHERE id {_IN_LIST}", (unseen,)):
+        for row in self._db.execute(
+            f"SELECT id, {rows.DOCUMENT_COLUMNS} FROM documents WHERE id {_IN_LIST}", (unseen,)
+        ):
             self._documents[row[0]] = self._home.document(row[1:])
         return [
-            Stored(passage, self._documents[found[passage][0]], found[passage][1], rows.passage_from(*found[passage][2:]))
+            Stored(
+                passage, self._documents[found[passage][0]], found[passage][1], rows.passage_from(*found[passage][2:])
+            )
             for passage in ids
         ]
 
@@ -161,7 +170,9 @@ class EmbeddedView:
         return {passage: self._stored(self._by_name(found, most)) if found else [] for passage, found in others.items()}
 
     def _by_name(self, ids: list[int], most: int) -> list[int]:
-        statement = f"SELECT passages.id FROM {_WITH_PASSAGES} WHERE passages.id {_IN_LIST} ORDER BY name, position LIMIT ?"
+        statement = (
+            f"SELECT passages.id FROM {_WITH_PASSAGES} WHERE passages.id {_IN_LIST} ORDER BY name, position LIMIT ?"
+        )
         return [passage for (passage,) in self._db.execute(statement, (json.dumps(ids), most))]
 
     def match_words(self, groups: TermGroups, k: int, *, need_all: bool = False) -> list[Match]:
@@ -187,6 +198,8 @@ class EmbeddedView:
                     for ids, counts in found:
                         sums[ids] += counts
                     found = [(ids := np.flatnonzero(sums), sums[ids])]
+                if found[0][0].max(initial=-1) >= len(self._snapshot.roster):
+                    raise DamagedError("The keyword index is damaged.")
                 self._occurrences[group] = self._selection.admitted(*found[0])
         return [self._occurrences[group] for group in groups]
 
@@ -199,7 +212,9 @@ class EmbeddedView:
         best = self._selection.best(scores, k, floor)
         ids = [alike[0] if len(alike) == 1 else self._by_name(alike, 1)[0] for alike in best]
         found = zip(ids, scores[ids].tolist(), self._snapshot.roster[ids].tolist(), strict=True)
-        return [Match(passage, score, text, document, scale > 0) for passage, score, (document, _, text, scale) in found]
+        return [
+            Match(passage, score, text, document, scale > 0) for passage, score, (document, _, text, scale) in found
+        ]
 
     def without_vector(self, most: int) -> dict[bytes, str]:
         found = self._select("vector_key, text, passages.record", tables=_WAITING, end=f"LIMIT {most:d}")
@@ -212,6 +227,11 @@ class EmbeddedView:
     def holders(self, passages: Sequence[Passage]) -> list[list[StoredDocument]]:
         columns = "documents." + rows.DOCUMENT_COLUMNS.replace(", ", ", documents.")
         return [
-            list(map(self._home.document, self._select(columns, "vector_key = ?", key, tables=_WITH_PASSAGES, end="LIMIT 20")))
+            list(
+                map(
+                    self._home.document,
+                    self._select(columns, "vector_key = ?", key, tables=_WITH_PASSAGES, end="LIMIT 20"),
+                )
+            )
             for key in map(rows.vector_key, passages)
         ]

@@ -90,19 +90,21 @@ class EmbeddedWriter:
     def save_vectors(self, identity: str, keys: Sequence[bytes], vectors: Vectors) -> int:
         return self._vectors.save(keys, vectors) if get_meta(self._db, "embedder_identity") == identity else 0
 
-    def rebuild_keywords(self) -> None:
-        """Make the postings and the roster anew from the stored text."""
-        self._db.execute("DELETE FROM postings")
+    def rebuild(self) -> None:
+        """Fill the emptied postings and roster from the stored text."""
+        self._db.execute("DELETE FROM without_vector")
         documents = self._db.execute("SELECT id, path_words, language FROM documents").fetchall()
         for number, path, language in documents:
             stored = self._db.execute("SELECT id, text, record FROM passages WHERE document = ?", (number,))
             while batch := stored.fetchmany(_BATCH):
                 passages = [rows.passage_from(text, record) for _, text, record in batch]
-                self._index([passage_id for passage_id, _, _ in batch], passages, number, path, language)
+                ids = [passage_id for passage_id, _, _ in batch]
+                self._index(ids, passages, number, path, language)
+                self._vectors.recover(ids)
 
     def _index(self, ids: list[int], passages: list[Passage], document: int, path: str, language: str) -> None:
         entries = np.zeros(len(ids), ROSTER)
-        entries["document"], entries["scale"] = document, self._roster.read(ids)["scale"]
+        entries["document"] = document
         entries["text"] = [rows.text_id(passage) for passage in passages]
         entries["terms"] = [
             self._postings.add(passage_id, rows.keyword_text(passage, path), language)

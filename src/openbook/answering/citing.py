@@ -1,0 +1,51 @@
+"""Makes citations of excerpts, and writes them out as Markdown."""
+
+from collections.abc import Sequence
+
+from openbook.answering.excerpts import Excerpt
+from openbook.records import Answer, Citation
+from openbook.store import View
+
+NO_ANSWER = "The answer is not in the documents."
+
+
+def citation_of(view: View, excerpt: Excerpt, number: int) -> Citation:
+    passage, document = excerpt.stored.passage, excerpt.stored.document
+    return Citation(
+        number,
+        excerpt.text,
+        document.name,
+        passage.page,
+        passage.lines_of(excerpt.start, excerpt.end),
+        passage.place_of(excerpt.start, excerpt.end),
+        passage.headings,
+        next((source.as_of for source in view.sources() if source.location == document.source), None),
+    )
+
+
+def quoted_answer(view: View, excerpts: Sequence[Excerpt], short: str | None = None) -> Answer:
+    citations = tuple(citation_of(view, excerpt, number) for number, excerpt in enumerate(excerpts, 1))
+    parts = [_quoted(excerpt, number) for number, excerpt in enumerate(excerpts, 1)]
+    return Answer("\n\n".join([f"{short} [1]", *parts] if short else parts), short, citations=citations)
+
+
+def abstention() -> Answer:
+    return Answer(NO_ANSWER, abstained=True)
+
+
+def _quoted(excerpt: Excerpt, number: int) -> str:
+    lines = excerpt.header.splitlines()
+    previous = excerpt.spans[0].kind
+    for at, span in enumerate(excerpt.spans):
+        text = excerpt.stored.passage.text[span.start : span.end]
+        if at and not (span.kind == previous and span.kind in ("list", "table", "row")):
+            lines.append("")
+        if span.kind == "code" and not text.lstrip().startswith(("```", "~~~")):
+            lines += [f"    {line}" for line in text.split("\n")]
+        elif span.kind in ("code", "fields") or "```" in text:
+            lines += text.split("\n")
+        else:
+            lines.append(" ".join(text.split()))
+        previous = span.kind
+    ending = f"\n> [{number}]" if previous == "code" or lines[-1].endswith("```") else f" [{number}]"
+    return "\n".join(f"> {line}".rstrip() for line in lines) + ending

@@ -1,0 +1,158 @@
+"""The commands that change an index."""
+
+from dataclasses import replace
+
+import click
+
+from openbook.cli import options, rendering
+from openbook.cli.output import say, say_json, short_name, warn
+from openbook.errors import UsageError
+from openbook.records import Report
+
+
+def _show(report: Report, index: str, as_json: bool, *, compact: bool = False) -> None:
+    if as_json:
+        say_json(report, compact=compact)
+    else:
+        rendering.show_report(report)
+    rendering.warn_of_troubles(report, index)
+
+
+def _metadata(pairs: tuple[str, ...]) -> dict[str, str | list[str]]:
+    values: dict[str, list[str]] = {}
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals or not key.strip() or not value.strip():
+            raise UsageError(f"--meta takes KEY=VALUE, not {pair!r}.")
+        values.setdefault(key.strip(), []).append(value.strip())
+    return {key: found if len(found) > 1 else found[0] for key, found in values.items()}
+
+
+@click.command()
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.option("--allow", metavar="PRINCIPAL", multiple=True, help="Only these may see it. Repeat it for several.")
+@click.option("--meta", metavar="KEY=VALUE", multiple=True, help="Metadata for --where. Repeat it for several.")
+@options.no_embed
+@options.embedder
+@options.shared
+def add(
+    sources: tuple[str, ...],
+    allow: tuple[str, ...],
+    meta: tuple[str, ...],
+    no_embed: bool,
+    embedder: str | None,
+    index: str | None,
+    as_json: bool,
+) -> None:
+    """Index files and folders, and keep them as sources.
+
+    The text can be searched as soon as it is read, while the vectors are still being made.
+
+    \b
+    Examples:
+      openbook add docs/ handbook.pdf
+      openbook add hr/ --allow group:hr --meta team=people
+    """
+    from openbook.book.arguments import existing_path
+
+    metadata = _metadata(meta)
+    for source in sources:
+        existing_path(source)  # A mistyped path must not leave an empty index behind.
+    with options.opened(index, create=True, embedder=embedder) as book:
+        report = book.add(*sources, allow=allow or None, meta=metadata, embed=not no_embed)
+    _show(report, book.location, as_json)
+
+
+@click.command()
+@click.option("--watch", is_flag=True, help="Keep running, and sync after every change.")
+@options.no_embed
+@options.embedder
+@options.shared
+def sync(watch: bool, no_embed: bool, embedder: str | None, index: str | None, as_json: bool) -> None:
+    """Bring the index up to date with its sources, and make the missing vectors.
+
+    \b
+    Examples:
+      openbook sync
+      openbook sync --watch
+      openbook sync --embedder intfloat/e5-small-v2
+    """
+    with options.opened(index, embedder=embedder) as book:
+        if not watch:
+            _show(book.sync(embed=not no_embed), book.location, as_json)
+            return
+        warn("Watching for changes. Ctrl-C stops it.")
+        known = Report()
+        for report in book.watch(embed=not no_embed):
+            problems = tuple(problem for problem in report.problems if problem not in known.problems)
+            news = replace(report, problems=problems, skipped=(), without_vector=0)
+            _show(report if as_json else news, book.location, as_json, compact=True)
+            known = report
+
+
+@click.command()
+@click.argument("source")
+@options.shared
+def remove(source: str, index: str | None, as_json: bool) -> None:
+    """Take a source and its text out of the index. Its files are not touched.
+
+    \b
+    Examples:
+      openbook remove old-docs/
+    """
+    with options.opened(index) as book:
+        _show(book.remove(source), book.location, as_json)
+
+
+@click.command()
+@click.argument("path")
+@click.argument("principals", nargs=-1, metavar="[PRINCIPAL]...")
+@click.option("--everyone", is_flag=True, help="Lift this path's rule.")
+@click.option("--reset", is_flag=True, help="Also lift the rules of everything under it.")
+@options.shared
+def allow(
+    path: str, principals: tuple[str, ...], everyone: bool, reset: bool, index: str | None, as_json: bool
+) -> None:
+    """Set who may see a folder, a file or whatever matches a glob.
+
+    A caller must meet every rule that covers a document. It applies from the next question on.
+
+    \b
+    Examples:
+      openbook allow docs/hr group:hr user:ada
+      openbook allow "**/salaries-*.md" group:finance
+      openbook allow docs/hr --everyone
+    """
+    if everyone == bool(principals):
+        raise UsageError("Name the principals, or else give --everyone.")
+    with options.opened(index) as book:
+        book.allow(path, principals or None, reset=reset)
+        rules = book.status().rules
+    if as_json:
+        say_json({"rules": rules})
+    else:
+        rendering.show_rules(rules)
+
+
+@click.command()
+@click.argument("source", metavar="FROM")
+@click.argument("target", metavar="TO")
+@options.as_json
+def migrate(source: str, target: str, as_json: bool) -> None:
+    """Copy an index, as a backup or to move it. Others may go on using it meanwhile.
+
+    \b
+    Examples:
+      openbook migrate .openbook /backups/handbook-index
+    """
+    with options.opened(source) as book:
+        book.migrate(target)
+    with options.opened(target) as copy:
+        status = copy.status()
+    if as_json:
+        say_json(status)
+    else:
+        say(f"Copied {status.documents:,} documents to {short_name(status.index)}.")
+
+
+COMMANDS = [add, sync, remove, allow, migrate]

@@ -1,0 +1,50 @@
+"""Gathers the commands, and turns errors into one line and an exit status."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from openbook.cli import asking, indexing, inspecting
+from openbook.cli.output import WarningHandler, warn
+from openbook.errors import OpenbookError, UsageError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OpenbookError as error:
+            warn(f"Error: {error}")
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except KeyboardInterrupt:
+            warn("Stopped. What was indexed so far is kept, and the next sync goes on from there.")
+            ctx.exit(130)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[*asking.COMMANDS, *indexing.COMMANDS, *inspecting.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="openbook")
+def main() -> None:
+    """Ask your documents, and get answers that you can check.
+
+    \b
+    Examples:
+      openbook ask "How long is the refund window?" docs/
+      openbook add docs/ && openbook search "refund window"
+
+    Exit status: 0 done, 1 failed, 2 wrong usage, 3 the documents hold no answer.
+    """
+    log = logging.getLogger("openbook")
+    log.setLevel(logging.INFO)
+    log.handlers = [WarningHandler()]
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # A terminal that lacks a character must not lose the answer over it.
+            stream.reconfigure(errors="backslashreplace")

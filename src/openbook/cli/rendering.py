@@ -1,0 +1,127 @@
+"""Lays out hits, answers, traces and reports for a person."""
+
+import shlex
+import textwrap
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from openbook.cli.output import count, say, say_wrapped, short_name, warn
+from openbook.records import Answer, Citation, Hit, Problem, Report, Rule, Trace
+from openbook.settings import find_index
+
+_MOST_NAMED = 10
+
+
+def _source(found: Hit | Citation) -> str:
+    return ", ".join(filter(None, (short_name(found.document), found.place)))
+
+
+def _show_headings(headings: Sequence[str]) -> None:
+    if headings:
+        say_wrapped(" > ".join(headings), "    ", dim=True)
+
+
+def show_hits(hits: Sequence[Hit]) -> None:
+    for number, hit in enumerate(hits, 1):
+        say(f"{number:>2}. {_source(hit)}  (score {hit.score:.2f})", bold=True)
+        _show_headings(hit.headings)
+        for copy in hit.also_in[:3]:
+            say(f"    also in {', '.join(filter(None, (short_name(copy.document), copy.place)))}", dim=True)
+        if len(hit.also_in) > 3:
+            say(f"    and in {count(len(hit.also_in) - 3, 'more place')}", dim=True)
+        say_wrapped(hit.text, "    ")
+        say()
+
+
+def show_answer(answer: Answer) -> None:
+    say_wrapped(answer.text)
+    if answer.citations:
+        say()
+    for citation in answer.citations:
+        age = f", as of {citation.as_of[:16].replace('T', ' ')} UTC" if citation.as_of else ""
+        say(f"[{citation.number}] {_source(citation)}{age}", bold=True)
+        _show_headings(citation.headings)
+    if answer.nearest:
+        say("\nThe nearest passages, which do not answer it:")
+    for hit in answer.nearest:
+        say(f"  - {_source(hit)}")
+        say_wrapped(textwrap.shorten(hit.text, 160, placeholder=" …"), "    ", dim=True)
+
+
+def show_trace(trace: Trace) -> None:
+    say("\nHow this was found", bold=True)
+    for stage in trace.stages:
+        say(f"{stage.name:<9}{stage.seconds * 1000:6.0f} ms  {stage.note}".rstrip())
+        for candidate in stage.candidates[:5]:
+            say(
+                f"    {candidate.score:7.2f}  {short_name(candidate.document)}, {candidate.place}".rstrip(", "),
+                dim=True,
+            )
+
+
+def show_report(report: Report) -> None:
+    changes = {
+        "added": [short_name(name) for name in report.added],
+        "updated": [short_name(name) for name in report.updated],
+        "renamed": [f"{short_name(move.old)} -> {short_name(move.new)}" for move in report.renamed],
+        "copied": [f"{short_name(move.old)} -> {short_name(move.new)}" for move in report.copied],
+        "removed": [short_name(name) for name in report.removed],
+    }
+    for verb, names in changes.items():
+        _list([f"{verb:<8} {name}" for name in names], say)
+    totals = [f"{len(names):,} {verb}" for verb, names in changes.items() if names]
+    totals += [f"{report.unchanged:,} unchanged"] if report.unchanged else []
+    embedded = f" Embedded {count(report.embedded, 'passage')}." if report.embedded else ""
+    say(f"Documents: {', '.join(totals) or 'none'}.{embedded}")
+
+
+def warn_of_troubles(report: Report, index: str) -> None:
+    for source in report.offline:
+        warn(f"The source {short_name(source.document)} is offline: {source.reason}. What was read from it is kept.")
+    warn_of_problems(report.problems, index)
+    _list(
+        [f"{short_name(name)} keeps the restrictions of the file that it came from." for name in report.restricted],
+        warn,
+    )
+    warn_of_skipped(report.skipped, index)
+    warn_of_vectors(report.without_vector, index)
+
+
+def warn_of_problems(problems: Sequence[Problem], index: str) -> None:
+    _list([f"Problem: {sentence(problem)}" for problem in problems], warn, f" See: {command('status', index)}")
+
+
+def warn_of_skipped(skipped: Sequence[Problem], index: str) -> None:
+    if skipped:
+        reasons = Counter(found.reason.partition(";")[0] for found in skipped)
+        summary = "; ".join(f"{reason} ({number:,})" for reason, number in reasons.most_common())
+        warn(f"Skipped: {summary}. To list them: {command('status --skipped', index)}")
+
+
+def warn_of_vectors(missing: int, index: str) -> None:
+    if missing:
+        warn(f"No vectors yet for {count(missing, 'passage')}, which are found by their words alone.")
+        warn(f"To make them: {command('sync', index)}")
+
+
+def sentence(problem: Problem) -> str:
+    return f"{short_name(problem.document)} {problem.reason}."
+
+
+def command(words: str, index: str) -> str:
+    is_default = str(find_index().resolve()) == index
+    return f"openbook {words}" if is_default else f"openbook {words} --index {shlex.quote(short_name(index))}"
+
+
+def _list(lines: Sequence[str], write: Callable[[str], None], hint: str = "") -> None:
+    for line in lines[:_MOST_NAMED]:
+        write(line)
+    if len(lines) > _MOST_NAMED:
+        write(f"... and {len(lines) - _MOST_NAMED:,} more.{hint}")
+
+
+def show_rules(rules: Sequence[Rule]) -> None:
+    say("Access rules:" if rules else "There are no access rules.", bold=True)
+    for rule in rules:
+        origin = "  (came with the file)" if rule.inherited else ""
+        say(f"  {short_name(rule.path)}: {', '.join(rule.principals) or 'the owner alone'}{origin}")

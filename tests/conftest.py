@@ -1,0 +1,64 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import EXAMPLES, lacking
+from hypothesis import HealthCheck, settings
+
+import openbook
+from openbook import settings as defaults
+from openbook.models.cache import prepare
+
+settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def converted_models():
+    """The real default models. They are downloaded once, into the user's own cache."""
+    try:
+        prepare(defaults.DEFAULT_EMBEDDER, "embedder")
+        prepare(defaults.DEFAULT_RERANKER, "reranker")
+        prepare(defaults.DEFAULT_GENERATOR, "generator")
+    except openbook.ModelError as error:
+        lacking(str(error))
+    return defaults.cache_folder() / "models"
+
+
+@pytest.fixture(scope="session")
+def models(converted_models, tmp_path_factory):
+    """A cache of the tests' own, so that they leave no private index in the user's."""
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "models").symlink_to(converted_models)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENBOOK_CACHE", str(cache))
+        yield cache
+
+
+@pytest.fixture(autouse=True)
+def away_from_real_indexes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("OPENBOOK_") and name != "OPENBOOK_CACHE"]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def docs(tmp_path) -> Path:
+    (tmp_path / "docs").mkdir()
+    return tmp_path / "docs"
+
+
+@pytest.fixture
+def book(models, tmp_path):
+    with openbook.open(tmp_path / "index") as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def handbook(models, tmp_path_factory):
+    """The example folder, indexed. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("handbook")
+    with openbook.open(folder / "index") as opened:
+        opened.add(shutil.copytree(EXAMPLES, folder / "handbook"))
+        yield opened

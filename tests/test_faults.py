@@ -1,0 +1,153 @@
+import os
+import sqlite3
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import stress
+from helpers import contents, find, names, prose, write
+
+import openbook
+from openbook.indexing import applying
+from openbook.models.local import LocalEmbedder
+from openbook.settings import DEFAULT_EMBEDDER
+from openbook.store.embedded import database
+
+
+def tamper(book, script):
+    with closing(sqlite3.connect(Path(book.location) / "openbook.sqlite3")) as db:
+        db.executescript(script)
+
+
+def test_kills_lose_nothing(models, tmp_path):
+    assert "nothing lost" in stress.kills(tmp_path, 6, seed=1)
+
+
+def test_writers_and_readers_share_an_index(models, tmp_path):
+    assert "no error" in stress.crowd(tmp_path, 8, readers=3)
+
+
+def test_processes_may_create_one_index_at_once(models, docs, tmp_path):
+    write(docs, {"a.md": "Lanterns."})
+    command = [sys.executable, "-m", "openbook", "add", docs, "--index", tmp_path / "new"]
+    children = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
+    assert [child.wait() for child in children] == [0] * 4
+    with openbook.open(tmp_path / "new") as book:
+        assert (book.status().passages, book.status().without_vector) == (1, 0)
+
+
+def test_an_interrupted_sync_resumes(models, docs, tmp_path, monkeypatch):
+    monkeypatch.setattr(applying, "_BATCH_PASSAGES", 4)
+    write(docs, {f"{n}.md": prose(n) for n in range(10)})
+
+    def interrupt(progress):
+        if progress.done > progress.total / 2:
+            raise KeyboardInterrupt
+
+    with openbook.open(tmp_path / "index", progress=interrupt) as book, pytest.raises(KeyboardInterrupt):
+        book.add(docs)
+    with openbook.open(tmp_path / "index") as book:
+        report = book.sync()
+        assert (report.unchanged, len(report.added)) == (6, 4)
+
+
+def test_a_full_disk_is_one_clear_error_and_loses_nothing(book, docs, monkeypatch):
+    book.add(write(docs, {"a.md": "Lanterns."}))
+    write(docs, {"big.md": prose(1, 2000)})
+    connect = database.Database._connect
+
+    def on_a_small_disk(self):
+        db = connect(self)
+        db.execute("PRAGMA max_page_count = 100")
+        return db
+
+    with monkeypatch.context() as patch:
+        patch.setattr(database.Database, "_connect", on_a_small_disk)
+        with openbook.open(book.location) as cramped:
+            with pytest.raises(openbook.StoreError, match="Free some disk space"):
+                cramped.sync(embed=False)
+            assert names(find(cramped, "lanterns")) == ["a.md"]
+    assert names(book.sync(embed=False).added) == ["big.md"]
+
+
+def test_a_question_is_answered_while_another_thread_embeds(models, docs, tmp_path):
+    is_embedding, may_go_on = threading.Event(), threading.Event()
+
+    class Slow(LocalEmbedder):
+        def embed_passages(self, texts):
+            is_embedding.set()
+            assert may_go_on.wait(60)
+            return super().embed_passages(texts)
+
+    with openbook.open(tmp_path / "index", embedder=Slow(DEFAULT_EMBEDDER)) as book, ThreadPoolExecutor() as pool:
+        adding = pool.submit(book.add, write(docs, {"a.md": "The refund window is 30 days."}))
+        assert is_embedding.wait(60)
+        write(docs, {"a.md": "The refund window is 14 days."})
+        book.refresh()
+        assert book.ask("How long is the refund window?").short == "14 days"
+        may_go_on.set()
+        assert adding.result().without_vector == 0
+
+
+def test_a_question_is_told_who_holds_the_index(book, docs, caplog):
+    book.add(write(docs, {"a.md": "Lanterns."}))
+    with book._store.turn("text", wait=0), openbook.open(book.location) as other:
+        write(docs, {"b.md": "Candles."})
+        other.refresh()
+        assert f"process {os.getpid()}" in caplog.text
+        assert find(other, "lantern")
+
+
+def test_a_read_only_index_is_searched_and_withholds_changed_files(book, docs, monkeypatch):
+    book.add(write(docs, {"a.md": "Red lanterns.", "b.md": "Blue lanterns."}))
+    book.close()
+    before = {path: path.read_bytes() for path in Path(book.location).iterdir()}
+    write(docs, {"b.md": "Gone."})
+    monkeypatch.setattr(database.os, "access", lambda *_: False)  # File modes do not bind root.
+    with openbook.open(book.location) as reader:
+        reader.refresh()
+        assert names(reader.search("lanterns")) == ["a.md"]
+        with pytest.raises(openbook.StoreError, match="read-only"):
+            reader.sync()
+    assert {path: path.read_bytes() for path in Path(book.location).iterdir()} == before
+
+
+def test_an_index_of_a_newer_format_is_refused(book):
+    tamper(book, "PRAGMA user_version = 99")
+    with pytest.raises(openbook.StoreError, match=r"format 99.*Upgrade openbook"):
+        openbook.open(book.location)
+
+
+def test_a_file_that_is_no_index_is_refused_and_left_alone(tmp_path):
+    write(tmp_path, {"index/openbook.sqlite3": "not a database " * 100})
+    with pytest.raises(openbook.StoreError, match="backup"):
+        openbook.open(tmp_path / "index")
+    assert (tmp_path / "index" / "openbook.sqlite3").read_text() == "not a database " * 100
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "DELETE FROM postings",
+        "DROP TABLE postings",
+        "UPDATE postings SET data = x'ffffff'",
+        "DELETE FROM roster_slabs",
+        "UPDATE roster_slabs SET data = x'0102'",
+        "DELETE FROM vector_slabs",
+        "UPDATE vector_slabs SET data = x'01'",
+        "UPDATE meta SET value = 'older' WHERE key = 'seal'; UPDATE postings SET term = term || 'x'",
+    ],
+)
+def test_what_is_derived_is_rebuilt_from_the_text(book, docs, damage):
+    book.add(write(docs, {"a.md": prose(1, 4), "b.md": "Lanterns."}))
+    book.put("ticket", "A lantern is broken.")
+    before, hits = contents(book), book.search("lantern", rerank=False)
+    tamper(book, damage)
+    with openbook.open(book.location) as reopened:
+        assert {"b.md", "ticket"} <= set(names(reopened.search("lantern", rerank=False)))
+        reopened.sync()
+        assert (contents(reopened), reopened.search("lantern", rerank=False)) == (before, hits)
