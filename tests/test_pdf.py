@@ -71,7 +71,9 @@ def test_two_columns_are_read_one_after_the_other():
 
 def test_a_table_keeps_its_header_on_the_next_page():
     rows = [["Part", "Price", "Stock"], *([f"bolt {n}", f"{n}.50", f"{n * 3}"] for n in range(60))]
-    last = read(flowed([Table(rows, style=GRID)])).blocks[-1]
+    blocks = read(flowed([Table(rows, style=GRID)])).blocks
+    assert [block.text for block in blocks] == [" | ".join(row) for row in rows]
+    last = blocks[-1]
     assert (last.text, last.page, last.header) == ("bolt 59 | 59.50 | 177", 2, "Part | Price | Stock")
 
 

@@ -1,5 +1,6 @@
 """Defaults, and what the environment says about this machine."""
 
+import json
 import math
 import os
 from contextlib import suppress
@@ -27,6 +28,16 @@ def find_index() -> Path:
     here = Path.cwd()
     nearest = (folder / INDEX_FOLDER for folder in (here, *here.parents))
     return next((index for index in nearest if index.is_dir()), here / INDEX_FOLDER)
+
+
+def install_command(extra: str) -> str:
+    """From wherever this copy was installed, since the project is on no package index."""
+    from importlib.metadata import distribution
+
+    origin = json.loads(distribution("openbook").read_text("direct_url.json") or "{}")
+    if url := origin.get("url"):
+        return f'pip install "openbook[{extra}] @ {"git+" if "vcs_info" in origin else ""}{url}"'
+    return f'pip install "openbook[{extra}]"'
 
 
 def usable_cores() -> int:

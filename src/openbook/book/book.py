@@ -22,7 +22,7 @@ from openbook.models import Embedder, Generator, Reranker
 from openbook.models.choice import embedder_for, generator_for, reranker_for
 from openbook.readers import FormatReader, Reader
 from openbook.records import Answer, Document, Hit, Passage, Progress, Report, Status
-from openbook.retrieval import Mode, Query, Retriever, Tracer
+from openbook.retrieval import Mode, Query, Retriever, Tracer, Tuning
 from openbook.settings import DEFAULT_EMBEDDER, DEFAULT_GENERATOR, DEFAULT_RERANKER, find_index
 from openbook.sources import Source
 from openbook.sources.folder import FolderSource, is_within
@@ -48,6 +48,7 @@ class Book:
         generator: Generator | str = DEFAULT_GENERATOR,
         reader: Reader | None = None,
         chunker: Chunker | None = None,
+        tuning: Tuning | None = None,
         progress: Callable[[Progress], None] | None = None,
     ) -> None:
         """Without `embedder`, the index keeps the one that it was built with."""
@@ -59,6 +60,7 @@ class Book:
         self._stored_embedder = embedder_for(DEFAULT_EMBEDDER)
         self._reranker, self._generator = reranker_for(reranker), generator_for(generator)
         self._reader, self._chunker = reader or FormatReader(), chunker or StructureChunker()
+        self._tuning = tuning or Tuning()
         self._progress = progress or (lambda _: None)
 
     def __enter__(self) -> Self:
@@ -243,7 +245,7 @@ class Book:
         return self._stored_embedder
 
     def _retriever(self) -> Retriever:
-        return Retriever(self._embedder(), self._reranker)
+        return Retriever(self._embedder(), self._reranker, self._tuning)
 
     def _indexer(self) -> Indexer:
         return Indexer(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from openbook.book.freshness import check_current
 from openbook.indexing.indexer import troubles
+from openbook.language.detection import is_foreign
 from openbook.records import Copy, Document, Hit, SourceStatus, Status
 from openbook.retrieval import Ranked
 from openbook.settings import DEFAULT_EMBEDDER, MULTILINGUAL_EMBEDDER
@@ -63,7 +64,7 @@ def status_of(store: Store, view: View) -> Status:
 
 def _advice(view: View) -> list[str]:
     languages, embedder = view.languages(), view.embedder()
-    foreign = {name: count for name, count in languages.items() if name not in ("", "english")}
+    foreign = {name: count for name, count in languages.items() if is_foreign(name)}
     if not embedder or embedder.name != DEFAULT_EMBEDDER or sum(foreign.values()) <= 0.2 * sum(languages.values()):
         return []
     return [

@@ -10,6 +10,7 @@ from openbook.indexing.applying import Applier, filled
 from openbook.indexing.labels import Labeller
 from openbook.indexing.planning import Job, Plan, make_plan
 from openbook.indexing.preparing import Preparer
+from openbook.readers.formats import has_ocr
 from openbook.records import Metadata, Problem, Progress, Report, Rule
 from openbook.sources import Entry, Source
 from openbook.sources.folder import FolderSource, digest_of, is_within
@@ -63,7 +64,7 @@ class Indexer:
 
     def remove(self, location: str) -> Report:
         """Its access rules stay, so that adding it again, or a folder above it, widens nothing."""
-        with self._turn():
+        with self._turn(tidy_thoroughly=True):
             with self._store.view() as view:
                 others = {source.location: source for source in view.sources()}
                 if not (removed := others.pop(location, None)):
@@ -140,10 +141,10 @@ class Indexer:
                 _relabel(view, writer, Labeller(view.sources(), _set_rule(writer, rules, path, principals)))
 
     @contextmanager
-    def _turn(self, wait: float = WAIT) -> Iterator[None]:
+    def _turn(self, wait: float = WAIT, *, tidy_thoroughly: bool = False) -> Iterator[None]:
         with self._store.turn("text", wait):
             yield
-            self._store.tidy()
+            self._store.tidy(thoroughly=tidy_thoroughly)
 
     def _embedder(self) -> EmbedderRecord:
         return EmbedderRecord(self._preparer.embedder.name, self._preparer.embedder.identity)
@@ -225,6 +226,8 @@ def troubles(
 
 
 def _is_worth_retrying(document: StoredDocument) -> bool:
+    if "openbook[ocr]" in (document.problem or ""):
+        return has_ocr()
     return not document.passages and not document.is_skipped
 
 

@@ -13,6 +13,8 @@ from openbook.records import Metadata, Passage
 from openbook.sources.folder import digest_of
 from openbook.store.filters import clean_metadata
 
+_MOST_LOSSES = 5
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -52,8 +54,17 @@ class Preparer:
         passages = self.chunker.chunk(title, reading.blocks, self.embedder)
         sample = passages[:: max(1, len(passages) // 20)]
         language = language_of(" ".join(passage.text for passage in sample))
-        problem = "; ".join(reading.losses) or (None if passages else "has no text")
+        problem = "; ".join(_losses(reading, passages)) or (None if passages else "has no text")
         return Prepared(passages, title, language, clean_metadata(reading.metadata), problem)
+
+
+def _losses(reading: Reading, passages: list[Passage]) -> list[str]:
+    losses = reading.losses[:_MOST_LOSSES]
+    if len(reading.losses) > _MOST_LOSSES:
+        losses.append(f"has {len(reading.losses) - _MOST_LOSSES:,} more such problems")
+    if not losses and (undecoded := sum(passage.text.count("\ufffd") for passage in passages)) > 0.01 * sum(len(passage.text) for passage in passages):
+        losses.append(f"has {undecoded:,} characters that could not be decoded")
+    return losses
 
 
 def read(reader: Reader, name: str, data: bytes) -> Reading | Prepared:

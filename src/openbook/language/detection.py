@@ -1,16 +1,33 @@
 """Tells which language a text is in."""
 
-_SAMPLE = 1500
-_SURE = 0.5
+import re
+
+_SAMPLE = 6000
+_SURE = 0.6
+_ENGLISH = frozenset({"the", "and", "of", "that", "with", "this", "are", "from", "which", "you", "be", "it", "or", "by"})
+_LATIN = re.compile("[A-Za-z\u00c0-\u024f]")
 
 
 def language_of(text: str) -> str:
-    """Its English name in lower case, or "" when the text is too short or too odd to tell."""
+    """Its English name in lower case, or "" when the text is too short to tell, or is no prose."""
     from turbohtml.detect import detect_language
 
-    # Three samples, because a document may open with a licence, a contents list or an abstract in English.
-    if len(text) > 3 * _SAMPLE:
-        text = " ".join(text[len(text) * quarter // 4 :][:_SAMPLE] for quarter in (1, 2, 3))
+    words = text.split()
+    if sum(word in _ENGLISH for word in words) > max(1, 0.05 * len(words)):
+        return "english"
+    if len(text) > _SAMPLE:  # From all over, since a document may open with a licence or an abstract in English.
+        text = " ".join(text[len(text) * tenth // 10 :][: _SAMPLE // 10] for tenth in range(10))
     found = detect_language(text)
-    is_sure = found.confidence >= _SURE or found.script != "Latin"
+    # The detector is often sure about code, logs and lists of names too, and is then wrong.
+    is_prose = sum(word.isalpha() and word.islower() for word in words) > 0.35 * len(words)
+    is_sure = found.script != "Latin" or (is_prose and found.confidence >= _SURE)
     return found.name.lower() if found.name and is_sure else ""
+
+
+def is_foreign(language: str) -> bool:
+    """Whether a model that knows only English would be lost in it."""
+    return language not in ("", "english")
+
+
+def is_in_another_script(text: str) -> bool:
+    return len(_LATIN.findall(text)) < sum(map(str.isalpha, text)) / 2

@@ -13,6 +13,9 @@ import Stemmer
 VERSION = f"1 snowball {Stemmer.version()} unicode {unicodedata.unidata_version}"
 """Terms that were stored under another version are made anew."""
 
+WHOLE_TERM = "\x01"
+"""A chunk that starts with this is one term as it stands. Readers let no control character through."""
+
 _LONGEST = 64
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002fa1f"
 # Scripts without spaces between words, and Korean, whose particles are joined on. Pairs of letters stand in for words.
@@ -56,6 +59,8 @@ class Analyzer:
         self._stem = Stemmer.Stemmer(stemming_of(language), 0).stemWord
 
     def terms(self, chunk: str) -> list[str]:
+        if chunk.startswith(WHOLE_TERM):
+            return [chunk]
         bare = chunk.strip(".,;:()`\"'*")
         if bare.isascii() and bare.isalpha() and (bare.islower() or bare.istitle()):  # Most chunks are plain words.
             return [self._stem(bare[:_LONGEST].lower())]

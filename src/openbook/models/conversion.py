@@ -13,6 +13,7 @@ from openbook.models.published import Published
 
 _ENCODERS = ("bert", "roberta", "xlm-roberta")
 _ACTIVATIONS = {"gelu": specs.Activation.GELU, "gelu_new": specs.Activation.GELUTanh, "relu": specs.Activation.RELU}
+_ENGLISH_VOCABULARIES = (30522, 28996, 50265, 32128)  # By size: those of BERT (uncased and cased), RoBERTa and T5.
 _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "cls"}
 _SEARCH_INSTRUCTION = "Represent this sentence for searching relevant passages: "
 # These families need prefixes that their model cards state, but their files do not.
@@ -28,7 +29,7 @@ def convert(model: Published, role: str, folder: Path) -> dict[str, Any]:
     spec.validate()
     spec.optimize(quantization="int8")
     spec.save(str(folder))
-    return facts
+    return facts | {"only_english": model.config.get("vocab_size") in _ENGLISH_VOCABULARIES}
 
 
 class _Weights:

@@ -47,6 +47,10 @@ class _LocalModel:
     def _tokenizer(self) -> Tokenizer:
         return _tokenizer(self._prepared[0])
 
+    @property
+    def knows_only_english(self) -> bool:
+        return bool(self._facts["only_english"])
+
     def _load(self) -> Any:
         folder = self._prepared[0]
         with _loading:

@@ -10,6 +10,11 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 
+def knows_only_english(model: object) -> bool:
+    """Any model may say so with an attribute of this name. It is then kept away from other languages."""
+    return bool(getattr(model, "knows_only_english", False))
+
+
 class Embedder(Protocol):
     @property
     def name(self) -> str:

@@ -1,26 +1,45 @@
-"""Chooses the reader for a document."""
+"""Chooses the reader for a document: by its bytes where they tell, and else by its name."""
 
 import re
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import PurePosixPath
 from typing import Protocol
 
 from openbook.errors import NotADocumentError, ReadError
+from openbook.readers import limits
 from openbook.readers.outline import Reading
 
 VERSION = 1
 """Raise it when a reader's output changes, and documents are read again."""
 
-# By name, so that a folder of Markdown never pays for importing the PDF libraries.
+# By name, so that a folder of Markdown never pays for importing the PDF and office libraries.
 _READERS = {
     "text.read_text": ".txt .text .log",
     "markdown.read_markdown": ".md .markdown .mdx .qmd .rmd",
     "rst.read_rst": ".rst .rest .rst.txt",
     "html.read_html": ".html .htm .xhtml",
     "pdf.read_pdf": ".pdf",
+    "office.read_office": ".docx .docm .dotx .odt .ods .odp .rtf .epub .pptx .pptm .ppsx .ppt .xlsx .xlsm .xlsb .msg",
+    "office.read_doc": ".doc",
+    "office.read_xls": ".xls",
+    "delimited.read_delimited": ".csv .tsv .tab .psv",
+    "mail.read_eml": ".eml",
+    "mail.read_mbox": ".mbox",
+    "structured.read_json": ".json",
+    "structured.read_json_lines": ".jsonl .ndjson",
+    "structured.read_notebook": ".ipynb",
+    "ocr.read_image": ".png .jpg .jpeg .tif .tiff .bmp .webp",
+    "code.read_code": ".py .pyi .js .jsx .mjs .cjs .ts .tsx .java .kt .scala .cs .go .rs .c .h .cc .cpp .hpp .swift "
+    ".rb .php .pl .lua .r .jl .ex .exs .dart .sh .bash .ps1 .sql",
 }
 _BY_SUFFIX = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
+_BY_SIGNATURE = {
+    (b"%PDF-",): "pdf.read_pdf",
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"): "office.read_office",
+    (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*"): "ocr.read_image",
+}
 _PRIVATE_KEY = re.compile(rb'\s*(?:\{.*"private_key": *")?-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key', re.DOTALL)
 
 
@@ -35,24 +54,31 @@ class FormatReader:
     def read(self, name: str, data: bytes) -> Reading:
         if not data:
             raise ReadError("is empty")
-        if _PRIVATE_KEY.match(data, 0, 2000):
+        if _PRIVATE_KEY.match(data, 0, 3000):
             raise NotADocumentError("a key or password file")
         module, function = reader_name(name, data).split(".")
         read: Callable[[bytes], Reading] = getattr(import_module(f"openbook.readers.{module}"), function)
         try:
-            return read(data)
+            with limits.one_level_deeper():
+                return read(data)
         except RecursionError:
             raise ReadError("is nested too deeply to be read") from None
 
 
 def reader_name(name: str, data: bytes) -> str:
     """Equal bytes with the same reader give the same blocks."""
-    if data.startswith(b"%PDF-"):
-        return "pdf.read_pdf"
     suffixes = PurePosixPath(name.lower()).suffixes
-    return _BY_SUFFIX.get("".join(suffixes[-2:])) or _BY_SUFFIX.get("".join(suffixes[-1:]), "text.read_unknown")
+    by_name = _BY_SUFFIX.get("".join(suffixes[-2:])) or _BY_SUFFIX.get("".join(suffixes[-1:]))
+    by_bytes = next((reader for starts, reader in _BY_SIGNATURE.items() if data.startswith(starts)), None)
+    if by_bytes == "office.read_office" and not by_name:
+        return "office.read_unknown"
+    return by_bytes or by_name or "text.read_unknown"
 
 
 def is_light(reader: str) -> bool:
-    """Whether it only reads text, and so can be trusted not to crash the process."""
-    return reader.partition(".")[0] in ("text", "markdown", "rst")
+    """Whether it runs only Python, and so can be trusted not to crash the process."""
+    return reader.partition(".")[0] in ("text", "markdown", "rst", "code", "delimited", "structured")
+
+
+def has_ocr() -> bool:
+    return bool(find_spec("rapidocr") and find_spec("onnxruntime"))

@@ -7,6 +7,9 @@ from typing import Any
 
 from openbook.records import Block, Kind, Lines
 
+LOCKED = "is password-protected; save a copy without the password"
+CUT_SHORT = "is cut short, as after an unfinished copy or download; copy it again"
+
 _LONGEST_HEADING = 200
 _LONGEST_BLOCK = 100_000
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -27,13 +30,22 @@ def one_line(text: str) -> str:
     return " ".join(_CONTROLS.sub(" ", text).split())
 
 
+def join_lines(lines: Iterable[str]) -> str:
+    """Printed lines as running text, with the words that were hyphenated made whole."""
+    text = ""
+    for line in lines:
+        is_broken_word = text[-1:] == "-" and text[-2:-1].isalpha() and line[:1].islower()
+        text = text[:-1] + line if is_broken_word else f"{text} {line}"
+    return text.strip()
+
+
 class Outline:
     def __init__(self) -> None:
         self.reading = Reading()
         self.part = ""
         self.page: int | None = None
         self._levels: list[float] = []
-        self._path: tuple[str, ...] = ()
+        self.path: tuple[str, ...] = ()
 
     def heading(self, level: float, text: str, lines: Lines | None = None, *, name: str | None = None) -> None:
         """Start a section. `name` stands for it in heading paths, where that differs from its text."""
@@ -44,13 +56,13 @@ class Outline:
     def enter(self, level: float, name: str) -> None:
         self.leave(level)
         self._levels.append(level)
-        self._path += (one_line(name)[:_LONGEST_HEADING],)
+        self.path += (one_line(name)[:_LONGEST_HEADING],)
 
     def leave(self, level: float) -> None:
         """End the open sections of this level and deeper."""
         while self._levels and self._levels[-1] >= level:
             self._levels.pop()
-            self._path = self._path[:-1]
+            self.path = self.path[:-1]
 
     def add(self, kind: Kind, text: str, lines: Lines | None = None, header: str = "") -> None:
         text = _CONTROLS.sub(" ", text).rstrip()
@@ -66,7 +78,7 @@ class Outline:
 
     def _append(self, kind: Kind, text: str, lines: Lines | None, header: str) -> None:
         if text.strip():
-            self.reading.blocks.append(Block(kind, text, self._path, self.part, self.page, lines, header))
+            self.reading.blocks.append(Block(kind, text, self.path, self.part, self.page, lines, header))
 
     def table(
         self,

@@ -12,11 +12,15 @@ import pypdfium2
 
 from openbook.errors import ReadError
 from openbook.language.sentences import sentence_spans
-from openbook.readers.outline import Outline, Reading
+from openbook.readers import ocr
+from openbook.readers.formats import has_ocr
+from openbook.readers.outline import CUT_SHORT, LOCKED, Outline, Reading
 from openbook.readers.pdf_margins import remove_running_lines
 from openbook.readers.pdf_page import Page, PageBlock, reduced
 
 _BATCH = 100  # pages
+_STAMP = 150  # A scan may have this many characters of real text: a page number, a court's stamp, an app's name.
+_SCAN_PIXELS = 2000
 _LAYOUT_LEVEL = 100  # Headings that were guessed from the layout rank below those that the author bookmarked.
 _GARBLED = re.compile("[\ufffd\ue000-\uf8ff\x00-\x08]")
 _pdfium = threading.Lock()  # PDFium is not thread-safe.
@@ -30,15 +34,16 @@ class _Bookmark(NamedTuple):
 
 def read_pdf(data: bytes) -> Reading:
     if b"%PDF-" not in data[:1024]:  # liteparse would hand anything else to an office program.
-        raise ReadError("is not a PDF, though it is named as one")
+        what = "a web page, not" if b"<html" in data[:2000].lower() else "not"
+        raise ReadError(f"is {what} a PDF, though it is named as one")
     with _pdfium, _opened(data) as document:
         outline = Outline()
         pages = _pages(data, len(document))
+        outline.reading.losses = _read_scans(pages, document)
         remove_running_lines(pages)
         for page, following in pairwise(pages):
             _finish_sentence(page, following)
         _add_pages(pages, _bookmarks(document), outline)
-        _report_losses(pages, document, outline)
         title = document.get_metadata_value("Title")
         # Programs fill the title with the file's name or "untitled".
         return outline.finish(title if " " in title and not re.search(r"\.\w{3,4}$|^untitled", title, re.I) else "")
@@ -49,9 +54,9 @@ def _opened(data: bytes) -> Any:
         return pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if "password" in str(error).lower():
-            raise ReadError("is password-protected; save a copy without the password") from None
+            raise ReadError(LOCKED) from None
         if b"%%EOF" not in data[-2048:]:
-            raise ReadError("is cut short, as after an unfinished copy or download; copy it again") from None
+            raise ReadError(CUT_SHORT) from None
         raise ReadError(f"is a damaged PDF ({error})") from None
 
 
@@ -159,26 +164,37 @@ def _repeats(table: PageBlock, header: str) -> bool:
     return _letters(header).endswith(_letters("".join(table.rows[0])) or "\0")
 
 
-def _report_losses(pages: list[Page], document: Any, outline: Outline) -> None:
-    scanned, garbled = [], []
+def _read_scans(pages: list[Page], document: Any) -> list[str]:
+    """Read from its picture each page whose own text is missing or garbled. Returns what is lost all the same."""
+    lost: dict[str, list[int]] = defaultdict(list)
     for page in pages:
         text = "".join(block.text + "".join(map("".join, block.rows)) for block in page.blocks)
-        if len(_GARBLED.findall(text)) > 0.3 * len(text) or not page.height:
-            garbled.append(page.number)
-        elif len(text) < 50 and _is_picture(document[page.number - 1]):
-            scanned.append(page.number)
-    if scanned:
-        outline.reading.losses.append(f"has no text on {_page_list(scanned)}, only pictures, as in a scan")
-    if garbled:
-        outline.reading.losses.append(f"has text that cannot be decoded on {_page_list(garbled)}")
+        is_garbled = len(_GARBLED.findall(text)) > 0.3 * len(text) or not page.height
+        if not is_garbled and not (len(text) < _STAMP and _is_picture(document[page.number - 1], has_text=bool(text))):
+            continue
+        if not has_ocr():
+            what = "text that cannot be decoded" if is_garbled else "a picture in place of text"
+            lost[f"has {what} on {{}}; {ocr.NEEDS_OCR}"].append(page.number)
+            continue
+        picture = document[page.number - 1]
+        found = ocr.recognize(picture.render(scale=_SCAN_PIXELS / max(picture.get_size())).to_pil())
+        if is_garbled or len("".join(found.paragraphs)) > len(text):
+            page.blocks = [PageBlock("paragraph", paragraph, 0) for paragraph in found.paragraphs if paragraph]
+        if not found.is_legible or (is_garbled and not page.blocks):
+            lost["has text that is not legible on {}"].append(page.number)
+    return [reason.replace("{}", _page_list(numbers), 1) for reason, numbers in lost.items()]
 
 
-def _is_picture(page: Any) -> bool:
-    area = 0.0
-    for image in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]):
-        left, bottom, right, top = image.get_bounds()
-        area += (right - left) * (top - bottom)
-    return bool(area > 0.25 * page.get_width() * page.get_height())
+def _is_picture(page: Any, *, has_text: bool) -> bool:
+    area, shapes = 0.0, 0
+    for part in page.get_objects():
+        shapes += part.type == pypdfium2.raw.FPDF_PAGEOBJ_PATH
+        if part.type == pypdfium2.raw.FPDF_PAGEOBJ_IMAGE:
+            left, bottom, right, top = part.get_bounds()
+            area += (right - left) * (top - bottom)
+    share = area / (page.get_width() * page.get_height())
+    # Some printers turn each letter into a shape.
+    return bool(share > 0.5 if has_text else share > 0.05 or shapes > 100)
 
 
 def _page_list(numbers: list[int]) -> str:

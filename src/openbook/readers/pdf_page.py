@@ -2,18 +2,22 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Literal
 
-from liteparse.types import LayoutBlock, ParsedPage, TextItem
+from liteparse.types import LayoutBlock, LayoutCell, ParsedPage, TextItem
 
-_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\*+|~~|</?(?:u|sup|sub)>")
+from openbook.readers.outline import join_lines
+
+_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\*+|(~~|</?u>)")
 _LIGATURE = re.compile("[\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
 _LEADER = re.compile(r"(?: ?\.){5,}")
 _FIXED_WIDTH = re.compile(r"mono|courier|consol|menlo|typewriter|cm(?:sl|i)?tt|sftt|nimbusmon", re.IGNORECASE)
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
 _CJK_GAP = re.compile("(?<=[\u3000-\u9fff\uff00-\uffef]) (?=[\u3000-\u9fff\uff00-\uffef])")
+_NOT_LETTERS = re.compile(r"[\W_]+")
 _CODE_INDENT = 8  # points
 
 
@@ -34,7 +38,6 @@ class PageBlock:
     level: int = 0
     lines: list[Line] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
-    has_header: bool = False
 
 
 @dataclass(slots=True)
@@ -47,7 +50,8 @@ class Page:
 
 
 def reduced(page: ParsedPage) -> Page:
-    blocks = [part for block in page.blocks or [] for part in _blocks(block, page.text_items)]
+    blocks = [part for block in _mended(page) for part in _blocks(block, page.text_items)]
+    blocks += _left_out(page.text_items, blocks)
     turns = dict.fromkeys((0, 90, 180, 270), 0)
     for item in page.text_items:
         turns[round(item.rotation / 90) % 4 * 90] += len(item.text)
@@ -55,29 +59,77 @@ def reduced(page: ParsedPage) -> Page:
 
 
 def joined(lines: list[Line]) -> str:
-    text = ""
-    for line in lines:
-        is_broken_word = re.search(r"[^\W\d_]-$", text[-2:]) and line.text[:1].islower()
-        text = text[:-1] + line.text if is_broken_word else f"{text} {line.text}"
-    return _tidy(text)
+    return _tidy(join_lines(line.text for line in lines))
 
 
 def _blocks(block: LayoutBlock, items: list[TextItem]) -> list[PageBlock]:
     top = block.bbox.y if block.bbox else 0.0
     if block.kind == "table":
-        rows = [[_tidy(cell.text) for cell in row] for row in [block.header or [], *(block.rows or [])] if row]
-        return [PageBlock("table", "", top, rows=rows, has_header=bool(block.header))]
+        return [PageBlock("table", "", top, rows=[[_tidy(cell.text) for cell in row] for row in _rows(block)])]
     if block.lines:
         return [PageBlock("code", "\n".join(block.lines), top)]
-    text = _tidy(_MARKUP.sub(lambda markup: markup[1] or "", block.text or ""))
-    if not text:
+    own_items = [items[at] for at in block.text_item_indices]
+    if not (text := _tidy(_without_markup(block.text or "", own_items))):
         return []
-    lines = [] if _RIGHT_TO_LEFT.search(text) else _lines([items[at] for at in block.text_item_indices])
+    lines = [] if _RIGHT_TO_LEFT.search(text) else _lines(own_items)
     if block.kind == "heading":
         return [PageBlock("heading", text, top, block.level or 1, lines)]
     if block.kind == "list_item":
         return [PageBlock("list", f"{block.marker if block.ordered else '-'} {text}", top, lines=lines)]
     return _without_code(PageBlock("paragraph", text, top, lines=lines))
+
+
+def _without_markup(markdown: str, items: list[TextItem]) -> str:
+    """liteparse escapes a literal asterisk, but writes a literal <u> or ~~ just as it does its own."""
+
+    def plain(markup: re.Match[str]) -> str:
+        return markup[2] if markup[2] and any(markup[2] in item.text for item in items) else markup[1] or ""
+
+    return _MARKUP.sub(plain, markdown)
+
+
+def _mended(page: ParsedPage) -> list[LayoutBlock]:
+    """liteparse can take a long, narrow table for two columns of the page, and so part each row."""
+    blocks: list[LayoutBlock] = []
+    for block in page.blocks or []:
+        left, right = blocks[-1].bbox if blocks and blocks[-1].kind == "table" else None, block.bbox
+        if block.kind == "table" and left and right and abs(left.y - right.y) < 8 and abs(left.height - right.height) < 16:
+            x, y = min(left.x, right.x) - 2, min(left.y, right.y) - 2
+            x_end, y_end = max(left.x + left.width, right.x + right.width), left.y + left.height
+            inside = [item for item in page.text_items if x <= item.x <= x_end and y <= item.y <= y_end]
+            blocks[-1] = replace(block, header=None, rows=_grid(inside))
+        else:
+            blocks.append(block)
+    return blocks
+
+
+def _grid(items: list[TextItem]) -> list[list[LayoutCell]]:
+    """The fullest row gives the columns."""
+    rows = _item_rows(items)
+    centres = [item.x + item.width / 2 for item in max(rows, key=len, default=[])]
+    grid = [[LayoutCell("") for _ in centres] for _ in rows]
+    for cells, row in zip(grid, rows, strict=True):
+        for item in row:
+            distances = [abs(centre - item.x - item.width / 2) for centre in centres]
+            cells[distances.index(min(distances))].text += f" {item.text}"
+    return grid
+
+
+def _left_out(items: list[TextItem], blocks: list[PageBlock]) -> list[PageBlock]:
+    """liteparse's layout now and then drops a piece of the page. Out of place is better than lost."""
+    kept = _NOT_LETTERS.sub("", "".join(block.text + "".join(map("".join, block.rows)) for block in blocks))
+    words = ((item, _NOT_LETTERS.sub("", _tidy(item.text))) for item in items if not _RIGHT_TO_LEFT.search(item.text))
+    doubtful = [(item, letters) for item, letters in words if letters not in kept]
+    if not doubtful:
+        return []
+    # A piece that was only split or put in another order leaves the count of letters as it was.
+    missing = Counter(_NOT_LETTERS.sub("", _tidy("".join(item.text for item in items)))) - Counter(kept)
+    lines = _lines([item for item, letters in doubtful if 2 * (Counter(letters) & missing).total() > len(letters)])
+    return [PageBlock("paragraph", _tidy(line.text), line.top, lines=[line]) for line in lines]
+
+
+def _rows(table: LayoutBlock) -> list[list[LayoutCell]]:
+    return [row for row in [table.header or [], *(table.rows or [])] if row]
 
 
 def _without_code(paragraph: PageBlock) -> list[PageBlock]:
@@ -102,13 +154,17 @@ def _without_code(paragraph: PageBlock) -> list[PageBlock]:
 
 
 def _lines(items: list[TextItem]) -> list[Line]:
+    return [_line(row) for row in _item_rows(items)]
+
+
+def _item_rows(items: list[TextItem]) -> list[list[TextItem]]:
     rows: list[list[TextItem]] = []
     for item in sorted(items, key=lambda item: item.y):
         if rows and item.y < rows[-1][0].y + 0.7 * max(rows[-1][0].height, item.height):
             rows[-1].append(item)
         else:
             rows.append([item])
-    return [_line(sorted(row, key=lambda item: item.x)) for row in rows]
+    return [sorted(row, key=lambda item: item.x) for row in rows]
 
 
 def _line(items: list[TextItem]) -> Line:

@@ -14,9 +14,11 @@ _UNDERLINED = re.compile(r"(\S.{0,120})\n([=\-~])\2{2,}[^\S\n]*(?:\n|$)")
 _ITEM_START = re.compile(r"\n(?=[^\S\n]{0,3}(?:[-*+•]|\d{1,3}[.)]) +\S)")
 
 
-def decode(data: bytes) -> str:
-    # The detector obeys <meta charset>, which in any file but a web page is only an example.
-    codec = detect(data.replace(b"<", b" ")).codec or "utf-8"
+def decode(data: bytes, declared: str | None = None) -> str:
+    # The detector obeys <meta charset>, which in any file but a web page is only an example. So it sees no tag, except
+    # one that passes on what a mail's header declares.
+    declaration = f'<meta charset="{declared}">'.encode() if declared and declared != "us-ascii" else b""
+    codec = detect(declaration + data.replace(b"<", b" ")).codec or "utf-8"
     text = data.decode(codec, errors="replace").removeprefix("\ufeff")
     if "\0" in text[:8000].rstrip("\0"):
         raise ReadError("holds binary data, not text; if it is UTF-16, save it as UTF-8")
@@ -34,15 +36,20 @@ def stanzas(text: str) -> Iterator[tuple[str, int]]:
 
 def read_text(data: bytes) -> Reading:
     outline = Outline()
-    for stanza, line in stanzas(decode(data)):
+    add_text(decode(data), outline)
+    return outline.finish()
+
+
+def add_text(text: str, outline: Outline, *, numbered: bool = True) -> None:
+    """`numbered` is false where the text's lines are not those of the user's file."""
+    for stanza, line in stanzas(text):
         if heading := _UNDERLINED.match(stanza):
-            outline.heading("=-~".index(heading[2]), heading[1], (line, line))
+            outline.heading(1 + "=-~".index(heading[2]), heading[1], (line, line) if numbered else None)
             stanza, line = stanza[heading.end() :], line + 2
         for part in _ITEM_START.split(stanza):
             last = line + part.count("\n")
-            outline.add("list" if LIST_ITEM.match(part) else "paragraph", part, (line, last))
+            outline.add("list" if LIST_ITEM.match(part) else "paragraph", part, (line, last) if numbered else None)
             line = last + 1
-    return outline.finish()
 
 
 def read_unknown(data: bytes) -> Reading:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
+from openbook.retrieval.tuning import Tuning
 from openbook.store import Match
 
 K = TypeVar("K")
-DOCUMENT_WEIGHT = 0.3
 
 
 def scaled(scores: Mapping[K, float], *, is_cut: bool) -> dict[K, float]:
@@ -19,19 +19,25 @@ def scaled(scores: Mapping[K, float], *, is_cut: bool) -> dict[K, float]:
 
 
 def fuse(
-    by_words: list[Match], by_meaning: list[Match], by_document: Mapping[int, float], meaning_weight: float, depth: int
+    by_words: list[Match],
+    by_meaning: list[Match],
+    by_document: Mapping[int, float],
+    others: list[Match],
+    tuning: Tuning,
+    depth: int,
 ) -> list[Match]:
-    """A weighted sum of scaled scores, which beats rank fusion (Bruch, Gai and Ingber, 2023)."""
+    """A weighted sum of scaled scores. `others` are candidates too, whether or not a ranking has them."""
     words = scaled({match.text_id: match.score for match in by_words}, is_cut=len(by_words) >= depth)
     meaning = scaled({match.text_id: match.score for match in by_meaning}, is_cut=len(by_meaning) >= depth)
     documents = scaled(by_document, is_cut=len(by_document) >= depth)
+    weight = tuning.meaning_weight if by_words and by_meaning else float(not by_words)
 
     def fused(match: Match) -> Match:
         word_score = words.get(match.text_id, 0)
         # A passage that has no vector yet must not lose rank for that.
         meaning_score = meaning.get(match.text_id, 0 if match.has_vector else word_score)
-        score = (1 - meaning_weight) * word_score + meaning_weight * meaning_score
-        return match._replace(score=score + DOCUMENT_WEIGHT * documents.get(match.document_id, 0))
+        score = (1 - weight) * word_score + weight * meaning_score
+        return match._replace(score=score + tuning.document_weight * documents.get(match.document_id, 0))
 
-    matches = {match.text_id: match for match in (*by_meaning, *by_words)}
+    matches = {match.text_id: match for match in (*others, *by_meaning, *by_words)}
     return sorted(map(fused, matches.values()), key=lambda match: (-match.score, match.text_id))

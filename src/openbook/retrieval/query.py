@@ -35,3 +35,5 @@ class Ranked:
     score: float
     relevance: float | None = None
     """The reranker's log-odds that the passage answers the question, if it read the passage."""
+    is_exact: bool = False
+    """Whether it holds a quoted phrase or a rare identifier of the question."""

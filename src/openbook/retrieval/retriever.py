@@ -1,45 +1,70 @@
 """All of retrieval, top to bottom."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from openbook.language.detection import is_foreign, is_in_another_script
 from openbook.language.query import term_groups
-from openbook.models import Embedder, Reranker
+from openbook.models import Embedder, Reranker, knows_only_english
+from openbook.retrieval.exact import exact_matches
 from openbook.retrieval.fusion import fuse
 from openbook.retrieval.query import Query, Ranked
+from openbook.retrieval.ranking import Ranking
 from openbook.retrieval.tracing import Tracer
+from openbook.retrieval.tuning import Tuning
 from openbook.store import Match, View
 
-CANDIDATES = 100
-RERANK_DEPTH = 20
-FUSED_WEIGHT = 12
+_TELLING_MATCHES = 3
 
 
 @dataclass(frozen=True)
 class Retriever:
     embedder: Embedder
     reranker: Reranker
+    tuning: Tuning = field(default_factory=Tuning)
 
     def retrieve(self, view: View, query: Query, trace: Tracer) -> list[Ranked]:
-        depth = max(CANDIDATES, query.k)
+        tuning = self.tuning
+        depth = max(tuning.candidates, query.k)
         groups = term_groups(query.text, view.languages()) if query.mode != "vector" else []
         by_words = trace.matches("keyword", view.match_words(groups, depth))
-        by_meaning = trace.matches("vector", self._by_meaning(view, query, depth))
-        weight = {"hybrid": 0.5 if by_meaning else 0, "keyword": 0, "vector": 1}[query.mode]
-        fused = trace.matches("fuse", fuse(by_words, by_meaning, view.match_documents(groups, depth), weight, depth))
-        fused = fused[: max(query.k, RERANK_DEPTH)]
-        ranked = [Ranked(s, m.score) for s, m in zip(view.passages([m.id for m in fused]), fused, strict=True)]
-        if query.rerank and ranked:
-            logits = self.reranker.score(query.text, [r.stored.passage.model_text for r in ranked[:RERANK_DEPTH]])
-            top = [Ranked(r.stored, logit + FUSED_WEIGHT * r.score, logit) for r, logit in zip(ranked, logits)]
-            rest = [Ranked(r.stored, min(logits) + FUSED_WEIGHT * r.score) for r in ranked[RERANK_DEPTH:]]
-            ranked = sorted(top, key=lambda r: -r.score) + rest
-            trace.record("rerank", ranked)
-        return ranked[: query.k]
+        exact, held = exact_matches(view, query.text if groups else "", query.k)
+        foreign = _is_foreign_search(view, query.text, by_words)
+        by_meaning = trace.matches("vector", *self._by_meaning(view, query, depth, foreign))
+        by_document = view.match_documents(groups, depth)
+        fused = trace.matches("fuse", fuse(by_words, by_meaning, by_document, exact, tuning, depth))
 
-    def _by_meaning(self, view: View, query: Query, depth: int) -> list[Match]:
+        ranking = Ranking(view, query.text, fused, held, max(query.k, tuning.most_reranked), tuning)
+        if fused and query.rerank and foreign and knows_only_english(self.reranker):
+            trace.record("rerank", note="left out, since the reranker reads only English")
+        elif fused and query.rerank:
+            read = ranking.rerank(self.reranker)
+            trace.record("rerank", ranking.best(), f"{read} passages")
+            if tuning.hop_share:
+                ranking.hop(self.reranker)
+            ranking.lift_neighbours()
+            trace.record("hop", ranking.best())
+        return ranking.best()[: query.k]
+
+    def _by_meaning(self, view: View, query: Query, depth: int, foreign: bool) -> tuple[list[Match], str]:
         counts, stored = view.counts(), view.embedder()
-        if query.mode == "keyword" or counts.passages == counts.without_vector:
-            return []
+        if query.mode == "keyword" or not counts.passages:
+            return [], ""
+        note = f"{counts.without_vector:,} passages have no vector yet" if counts.without_vector else ""
+        if counts.passages == counts.without_vector:
+            return [], note
         if not stored or stored.identity != self.embedder.identity:
-            return []
-        return view.match_vector(self.embedder.embed_query(query.text), depth)
+            return [], "left out, since the vectors are another embedder's until the next sync"
+        if foreign and query.mode == "hybrid" and knows_only_english(self.embedder):
+            return [], "left out, since the embedder reads only English"
+        return view.match_vector(self.embedder.embed_query(query.text), depth), note
+
+
+def _is_foreign_search(view: View, query: str, by_words: list[Match]) -> bool:
+    """A query is too short to tell its language, but the documents that share its words are not."""
+    if is_in_another_script(query):
+        return True
+    if not any(map(is_foreign, view.languages())):
+        return False
+    best = view.passages([match.id for match in by_words[:_TELLING_MATCHES]])
+    votes = [match.score * (1 if is_foreign(s.document.language) else -1) for s, match in zip(best, by_words, strict=False)]
+    return sum(votes) > 0

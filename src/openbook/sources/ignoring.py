@@ -9,7 +9,7 @@ IGNORE_FILES = (".gitignore", ".openbookignore")
 _KEY_SUFFIXES = "pem key p12 pfx jks keystore kdbx ppk gpg env tfstate tfvars"
 _BINARY_SUFFIXES = (
     "exe dll so dylib o a lib class jar pyc pyd wasm bin iso dmg deb rpm whl db sqlite sqlite3 parquet npy npz pkl pt "
-    "safetensors onnx ttf otf woff woff2 eot ico svg psd mp3 mp4 m4a wav ogg flac avi mov mkv webm"
+    "safetensors onnx ttf otf woff woff2 eot ico gif svg psd mp3 mp4 m4a wav ogg flac avi mov mkv webm"
 )
 _ARCHIVE_SUFFIXES = "zip tar gz tgz bz2 xz zst 7z rar"
 _BY_SUFFIX = (

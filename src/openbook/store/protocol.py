@@ -159,6 +159,12 @@ class View(Protocol):
     def match_documents(self, groups: TermGroups, k: int) -> dict[int, float]:
         """The BM25 scores of the best whole documents, by document id."""
 
+    def match_names(self, names: Collection[str], most: int) -> dict[str, list[Match]]:
+        """The passages that open a document or section of each name, if there are some, but not more than `most`."""
+
+    def rarities(self, groups: TermGroups) -> list[float]:
+        """The inverse passage frequency of each."""
+
     def match_vector(self, vector: Vectors, k: int) -> list[Match]:
         """The best passages by cosine, each text once."""
 
@@ -215,8 +221,11 @@ class Store(Protocol):
     def turn(self, job: Literal["text", "vectors"], wait: float) -> AbstractContextManager[None]:
         """Be the only one to do this job. Raises BusyError after waiting so many seconds."""
 
-    def tidy(self) -> None:
-        """Erase what was removed from the disk. Call it during a turn at the text."""
+    def tidy(self, *, thoroughly: bool = False) -> None:
+        """Erase what was removed from the disk. Call it during a turn at the text.
+
+        `thoroughly` allows work that grows with the size of the index.
+        """
 
     def copy_to(self, location: str) -> None: ...
 

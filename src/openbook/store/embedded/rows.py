@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from openbook.language.names import file_name, names_of
 from openbook.records import Passage, Problem, Span
 from openbook.store.protocol import Locks, SourceRecord, StoredDocument
 
@@ -99,11 +100,18 @@ def text_id(passage: Passage) -> int:
     return int.from_bytes(hashlib.sha256(passage.text.encode()).digest()[:8], signed=True)
 
 
-def path_words(name: str) -> str:
-    """What keyword search sees of a document's name: the file, and the two folders nearest to it."""
-    *folders, file = re.split(r"[/\\]", name)[-3:]
-    return " ".join([*folders, file])
+def path_words(document: StoredDocument) -> str:
+    """What keyword search sees of a document's name: the file and its two nearest folders, and what it is called."""
+    called = sorted(names_of(document.title) | file_name(document.name))
+    return " ".join(re.split(r"[/\\]", document.name)[-3:]) + "\n" + " ".join(called)
 
 
-def keyword_text(passage: Passage, path: str) -> str:
-    return f"{path} {passage.model_text}"
+def keyword_text(passage: Passage, position: int, path_words: str) -> str:
+    """A passage that opens a document or a section also bears its name, for the second hop."""
+    path, _, called = path_words.rpartition("\n")
+    names = set(called.split() if position == 0 else ())
+    kinds = {span.kind for span in passage.spans}
+    is_definition = kinds == {"code"} and not passage.continues and "".join(passage.headings[-1:]) in passage.text
+    if passage.headings and ("heading" in kinds or is_definition):
+        names |= names_of(passage.headings[-1])
+    return f"{path} {passage.model_text} {' '.join(sorted(names))}"

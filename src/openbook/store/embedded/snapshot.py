@@ -1,5 +1,6 @@
 """The arrays of one generation of the index, in memory, and the scores that are computed over them."""
 
+import math
 import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -19,13 +20,18 @@ Occurrences = tuple[Ids, NDArray[Any]]  # Where a term stands, and how often in 
 _K1, _B = 1.2, 0.75
 
 
+def rarity(holders: int, total: int) -> float:
+    """Lucene's inverse frequency, which is never negative."""
+    return math.log1p((total - holders + 0.5) / (holders + 0.5))
+
+
 def bm25(terms: Iterable[Occurrences], lengths: Scores, total: int, mean_length: float) -> Scores:
-    """Okapi BM25 (Robertson and Zaragoza, 2009), with Lucene's inverse frequency, which is never negative."""
+    """Okapi BM25 (Robertson and Zaragoza, 2009)."""
     scores = np.zeros(len(lengths), np.float32)
     for ids, counts in terms:
-        rarity = np.float32(np.log1p((total - len(ids) + 0.5) / (len(ids) + 0.5)))
+        weight = rarity(len(ids), total)
         times = counts.astype(np.float32)
-        scores[ids] += rarity * times / (times + _K1 * (1 - _B) + np.float32(_K1 * _B / mean_length) * lengths[ids])
+        scores[ids] += weight * times / (times + _K1 * (1 - _B) + np.float32(_K1 * _B / mean_length) * lengths[ids])
     return scores
 
 

@@ -13,6 +13,7 @@ from openbook.errors import BusyError, DamagedError, StoreError
 from openbook.store.embedded import repair
 from openbook.settings import INDEX_FILE
 from openbook.store.embedded.database import Database, get_meta, make_folder, set_meta
+from openbook.store.embedded.erasing import Eraser
 from openbook.store.embedded.rows import Home
 from openbook.store.embedded.schema import FORMAT
 from openbook.store.embedded.scoping import add_functions
@@ -33,6 +34,7 @@ class EmbeddedStore:
         self._database = Database(folder, create=create)
         self.location, self.is_writable = str(folder), self._database.is_writable
         self._roster_cache, self._vector_cache = SlabCache(), SlabCache()
+        self._eraser = Eraser(self._database)
         self._snapshot: Snapshot | None = None
         with self._database.reading() as db:
             self._home = _find_home(db, folder.parent)
@@ -107,21 +109,8 @@ class EmbeddedStore:
                 note.write_text(f"process {os.getpid()} ({Path(sys.argv[0]).name}, since {time.strftime('%X')})")
             yield
 
-    def tidy(self) -> None:
-        with self._database.connection() as db:
-            if not get_meta(db, "erased"):
-                return
-            db.executescript(
-                "BEGIN IMMEDIATE; DELETE FROM spare_vectors; PRAGMA incremental_vacuum; COMMIT;"
-                # The log holds old pages until it is emptied, and that needs a moment without readers.
-                "PRAGMA busy_timeout = 2000"
-            )
-            try:
-                is_busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-            finally:
-                db.execute(f"PRAGMA busy_timeout = {self._database.BUSY_SECONDS * 1000}")
-            if not is_busy:
-                set_meta(db, "erased", 0)
+    def tidy(self, *, thoroughly: bool = False) -> None:
+        self._eraser.erase(thoroughly=thoroughly)
 
     def copy_to(self, location: str) -> None:
         folder = Path(location).expanduser().resolve()
@@ -132,11 +121,16 @@ class EmbeddedStore:
             make_folder(folder)
             partial.unlink(missing_ok=True)
             partial.touch(mode=0o600)
+            db.execute("VACUUM INTO ?", (str(partial),))
             with closing(sqlite3.connect(partial)) as copy:
-                db.backup(copy)
+                copy.execute("PRAGMA journal_mode = WAL")
             partial.rename(folder / INDEX_FILE)
 
     def close(self) -> None:
+        if self._eraser.has_put_off:
+            self._eraser.rest_no_more()
+            with suppress(StoreError), self.turn("text", wait=0):  # Whoever has the turn will tidy up.
+                self.tidy()
         self._database.close()
         self._snapshot, self._roster_cache, self._vector_cache = None, SlabCache(), SlabCache()
 

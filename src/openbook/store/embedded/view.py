@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,7 @@ from openbook.store.embedded.database import get_meta
 from openbook.store.embedded.postings import read_postings
 from openbook.store.embedded.scoping import scope_clause
 from openbook.store.embedded.slabs import SlabCache
-from openbook.store.embedded.snapshot import Occurrences, Scores, Selection, Snapshot
+from openbook.store.embedded.snapshot import Occurrences, Scores, Selection, Snapshot, rarity
 from openbook.store.protocol import (
     Counts,
     EmbedderRecord,
@@ -188,6 +188,17 @@ class EmbeddedView:
         best = np.flatnonzero((scores >= cut) & (scores > 0))
         return dict(zip(best.tolist(), scores[best].tolist(), strict=True))
 
+    def match_names(self, names: Collection[str], most: int) -> dict[str, list[Match]]:
+        found = {}
+        for name, occurrences in read_postings(self._db, names, len(self._snapshot.roster)).items():
+            ids, _ = self._selection.admitted(*occurrences)
+            if 0 < len(ids) <= most:
+                found[name] = sorted(self._as_matches(ids.tolist(), [0.0] * len(ids)), key=lambda match: match.text_id)
+        return found
+
+    def rarities(self, groups: TermGroups) -> list[float]:
+        return [rarity(len(ids), self._selection.size) for ids, _ in self._terms(groups)]
+
     def _terms(self, groups: TermGroups) -> list[Occurrences]:
         if new := [group for group in groups if group not in self._occurrences]:
             postings = read_postings(self._db, frozenset().union(*new), len(self._snapshot.roster))
@@ -211,7 +222,10 @@ class EmbeddedView:
     def _matches(self, scores: Scores, k: int, floor: float) -> list[Match]:
         best = self._selection.best(scores, k, floor)
         ids = [alike[0] if len(alike) == 1 else self._by_name(alike, 1)[0] for alike in best]
-        found = zip(ids, scores[ids].tolist(), self._snapshot.roster[ids].tolist(), strict=True)
+        return self._as_matches(ids, scores[ids].tolist())
+
+    def _as_matches(self, ids: list[int], scores: list[float]) -> list[Match]:
+        found = zip(ids, scores, self._snapshot.roster[ids].tolist(), strict=True)
         return [
             Match(passage, score, text, document, scale > 0) for passage, score, (document, _, text, scale) in found
         ]

@@ -28,24 +28,24 @@ class EmbeddedWriter:
         self._roster = SlabEditor(db, generation)
         self._vectors = VectorEditor(db, generation, self._roster)
         self._postings = PostingsEditor(db)
-        self._erased = 0
+        self._removed = 0
 
     def finish(self) -> None:
         self._postings.flush()
         self._vectors.flush()
         self._roster.flush()
         self._db.execute("DELETE FROM free_ids WHERE id > (SELECT coalesce(max(id), -1) FROM passages)")
-        if self._erased:
-            set_meta(self._db, "erased", (get_meta(self._db, "erased") or 0) + self._erased)
+        if self._removed:
+            set_meta(self._db, "removed", (get_meta(self._db, "removed") or 0) + self._removed)
 
     def replace(self, document: StoredDocument, passages: Iterable[Passage], original: str | None = None) -> None:
         self._empty(document.name)
-        number, path = self._save(document), rows.path_words(document.name)
+        number, path = self._save(document), rows.path_words(document)
         stream, done = iter(passages), 0
         while batch := list(islice(stream, _BATCH)):
             ids = self._new_ids(len(batch))
             keys = [rows.vector_key(passage) for passage in batch]
-            self._index(ids, batch, number, path, document.language)
+            self._index(ids, batch, done, number, path, document.language)
             self._vectors.adopt(ids, keys)
             self._db.executemany(
                 "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)",
@@ -95,20 +95,20 @@ class EmbeddedWriter:
         self._db.execute("DELETE FROM without_vector")
         documents = self._db.execute("SELECT id, path_words, language FROM documents").fetchall()
         for number, path, language in documents:
-            stored = self._db.execute("SELECT id, text, record FROM passages WHERE document = ?", (number,))
+            statement = "SELECT id, position, text, record FROM passages WHERE document = ? ORDER BY position"
+            stored = self._db.execute(statement, (number,))
             while batch := stored.fetchmany(_BATCH):
-                passages = [rows.passage_from(text, record) for _, text, record in batch]
-                ids = [passage_id for passage_id, _, _ in batch]
-                self._index(ids, passages, number, path, language)
+                ids, passages = [row[0] for row in batch], [rows.passage_from(*row[2:]) for row in batch]
+                self._index(ids, passages, batch[0][1], number, path, language)
                 self._vectors.recover(ids)
 
-    def _index(self, ids: list[int], passages: list[Passage], document: int, path: str, language: str) -> None:
+    def _index(self, ids: list[int], passages: list[Passage], first: int, document: int, path: str, language: str) -> None:
         entries = np.zeros(len(ids), ROSTER)
         entries["document"] = document
         entries["text"] = [rows.text_id(passage) for passage in passages]
         entries["terms"] = [
-            self._postings.add(passage_id, rows.keyword_text(passage, path), language)
-            for passage_id, passage in zip(ids, passages, strict=True)
+            self._postings.add(passage_id, rows.keyword_text(passage, position, path), language)
+            for passage_id, position, passage in zip(ids, count(first), passages)
         ]
         self._roster.write(ids, entries)
 
@@ -148,15 +148,15 @@ class EmbeddedWriter:
             self._db.execute("INSERT OR REPLACE INTO removed_locks VALUES (?, ?)", (digest, locks))
         else:
             self._db.execute("DELETE FROM removed_locks WHERE digest = ?", (digest,))
-        stored = self._db.execute("SELECT id, vector_key, text, record FROM passages WHERE document = ?", (number,))
+        stored = self._db.execute("SELECT id, vector_key, position, text, record FROM passages WHERE document = ?", (number,))
         while batch := stored.fetchmany(_BATCH):
             ids = [row[0] for row in batch]
-            for passage_id, _, text, record in batch:
-                self._postings.remove(passage_id, rows.keyword_text(rows.passage_from(text, record), path), language)
+            for passage_id, _, position, *row in batch:
+                self._postings.remove(passage_id, rows.keyword_text(rows.passage_from(*row), position, path), language)
             self._vectors.release(ids, [row[1] for row in batch])
             self._roster.clear(ids)
             self._db.executemany("INSERT INTO free_ids VALUES (?)", zip(ids))
-            self._erased += len(ids)
+            self._removed += len(ids)
         self._db.execute("DELETE FROM passages WHERE document = ?", (number,))
         self._db.execute("DELETE FROM originals WHERE document = ?", (number,))
         return int(number)

@@ -1,0 +1,46 @@
+"""Finds quoted phrases and rare identifiers as they were typed. The models know nothing about ERR-4012."""
+
+import re
+from collections import Counter
+
+from openbook.language.query import identifiers, literal_pattern, phrases, term_groups
+from openbook.language.terms import fold
+from openbook.store import Match, View
+
+_RARE = 8  # passages
+_MOST_LITERALS = 8
+_CHECKED = (50, 2000)
+
+
+def exact_matches(view: View, query: str, k: int) -> tuple[list[Match], Counter[int]]:
+    """The passages that hold such a literal and, by text id, how many of them each holds."""
+    quoted = phrases(query)
+    is_lookup = len(query.split()) == 1
+    matches: dict[int, Match] = {}
+    held: Counter[int] = Counter()
+    for literal in [*quoted, *identifiers(query)][:_MOST_LITERALS]:
+        is_demanded = literal in quoted or is_lookup
+        found = _holding(view, literal, max(k, _RARE + 1), thoroughly=is_demanded)
+        if is_demanded or len(found) <= _RARE:
+            matches |= {match.text_id: match for match in found}
+            held.update(match.text_id for match in found)
+    return list(matches.values()), held
+
+
+def _holding(view: View, literal: str, enough: int, *, thoroughly: bool) -> list[Match]:
+    """The keyword index knows no word order, so the passages that have all of the words are read."""
+    pattern = literal_pattern(literal)
+    found: dict[int, Match] = {}
+    # By its parts too, since `a/b.c` may stand inside `src/a/b.c`.
+    for spelling in dict.fromkeys([literal, re.sub(r"[-./:@]+", " ", literal)]):
+        groups, seen = term_groups(spelling, view.languages(), every_word=True), 0
+        for depth in _CHECKED if thoroughly else _CHECKED[:1]:
+            matches = view.match_words(groups, depth, need_all=True)[seen:]
+            for match, stored in zip(matches, view.passages([match.id for match in matches]), strict=True):
+                if pattern.search(fold(stored.passage.model_text)):
+                    found.setdefault(match.text_id, match)
+            if len(found) >= enough:
+                return list(found.values())[:enough]
+            if (seen := seen + len(matches)) < depth:
+                break
+    return list(found.values())

@@ -1,0 +1,98 @@
+"""The candidates of one query, and the steps that change their order."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from openbook.models import Reranker
+from openbook.retrieval.hops import named_in
+from openbook.retrieval.query import Ranked
+from openbook.retrieval.tuning import Tuning
+from openbook.store import Match, View
+
+_HOP_SOURCES = 2
+_HOPS_EACH = 3
+_EXACT_BONUS = 100  # More than any two scores differ by otherwise.
+
+
+class Ranking:
+    def __init__(self, view: View, query: str, fused: list[Match], held: Counter[int], depth: int, tuning: Tuning) -> None:
+        """`held` counts the literals in each text. Only the first `depth` candidates are fetched."""
+        self._view, self._query, self._held, self._tuning = view, query, held, tuning
+        self._fused = {match.text_id: match for match in fused}
+        self._entries: dict[int, Ranked] = {}  # By text id.
+        self._take(sorted(fused, key=lambda match: -held[match.text_id])[:depth])
+
+    def best(self) -> list[Ranked]:
+        return [self._with_bonus(text) for text in self._order()]
+
+    def rerank(self, reranker: Reranker) -> int:
+        """Let the reranker read the passages that the first stage has not ruled out. Returns how many those were."""
+        tuning, order = self._tuning, self._order()
+        cut = max(entry.score for entry in self._entries.values()) - tuning.rerank_margin
+        doubtful = [text for text in order[tuning.least_reranked :] if self._entries[text].score >= cut]
+        chosen = [*order[: tuning.least_reranked], *doubtful][: tuning.most_reranked]
+        self._read(reranker, chosen)
+        floor = min(self._entries[text].relevance or 0 for text in chosen)
+        for text in set(order).difference(chosen):
+            self._score(text, floor + tuning.fused_weight * self._entries[text].score)
+        return len(chosen)
+
+    def hop(self, reranker: Reranker) -> None:
+        """Lift what the question names, and then what the best passages name."""
+        asked_about = named_in(self._view, self._query)[: 2 * _HOPS_EACH]
+        # With one, the question is about something in that document, and its opening has no special claim.
+        if len({match.document_id for match in asked_about}) > 1:
+            for text in self._bring_in(reranker, asked_about):
+                self._score(text, self._entries[text].score + self._tuning.named_bonus)
+        before = dict(self._entries)
+        for source in [before[text] for text in self._order()[:_HOP_SOURCES]]:
+            named = [match for match in named_in(self._view, source.stored.passage.text) if match.id != source.stored.id]
+            named.sort(key=lambda match: -self._first_score(match))
+            for text in self._bring_in(reranker, named[:_HOPS_EACH]):
+                own = before.setdefault(text, self._entries[text]).score
+                lifted = own + self._tuning.hop_share * (source.score - own)
+                self._score(text, max(self._entries[text].score, lifted))
+
+    def lift_neighbours(self) -> None:
+        """Evidence comes in runs: what stands next to a good passage, in the same section, is likelier to count."""
+        scores = {_spot(entry, 0): entry.score for entry in self._entries.values()}
+        for text, entry in list(self._entries.items()):
+            best = max(scores.get(_spot(entry, step), entry.score) for step in (-1, 0, 1))
+            self._score(text, entry.score + self._tuning.neighbour_share * (best - entry.score))
+
+    def _first_score(self, match: Match) -> float:
+        return self._fused[match.text_id].score if match.text_id in self._fused else 0
+
+    def _take(self, matches: Iterable[Match]) -> None:
+        new = [self._fused.get(match.text_id, match) for match in matches if match.text_id not in self._entries]
+        for match, stored in zip(new, self._view.passages([match.id for match in new]), strict=True):
+            self._entries[match.text_id] = Ranked(stored, self._first_score(match), is_exact=match.text_id in self._held)
+
+    def _bring_in(self, reranker: Reranker, matches: list[Match]) -> list[int]:
+        self._take(matches)
+        texts = list(dict.fromkeys(match.text_id for match in matches))
+        self._read(reranker, [text for text in texts if self._entries[text].relevance is None])
+        return texts
+
+    def _read(self, reranker: Reranker, texts: list[int]) -> None:
+        if not texts:
+            return
+        logits = reranker.score(self._query, [self._entries[text].stored.passage.model_text for text in texts])
+        for text, logit in zip(texts, logits, strict=True):
+            first = self._fused[text].score if text in self._fused else 0
+            self._entries[text] = replace(self._entries[text], score=logit + self._tuning.fused_weight * first, relevance=logit)
+
+    def _score(self, text: int, score: float) -> None:
+        self._entries[text] = replace(self._entries[text], score=score)
+
+    def _order(self) -> list[int]:
+        return sorted(self._entries, key=lambda text: (-self._held[text], -self._entries[text].score, text))
+
+    def _with_bonus(self, text: int) -> Ranked:
+        entry = self._entries[text]
+        return replace(entry, score=entry.score + _EXACT_BONUS * self._held[text]) if entry.is_exact else entry
+
+
+def _spot(entry: Ranked, step: int) -> tuple[str, tuple[str, ...], int]:
+    return entry.stored.document.name, entry.stored.passage.headings, entry.stored.position + step

@@ -1,0 +1,25 @@
+"""The numbers that retrieval runs on. One set serves every corpus; docs/retrieval.md shows what each stage adds."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    candidates: int = 100
+    """How many passages each first stage gives."""
+    meaning_weight: float = 0.5
+    """The vectors' share of the fused score. The keywords have the rest."""
+    document_weight: float = 0.3
+    """How much the whole document's keyword score adds to it."""
+    least_reranked: int = 8
+    most_reranked: int = 20
+    rerank_margin: float = 0.7
+    """A passage whose fused score is further than this behind the best is not worth reranking."""
+    fused_weight: float = 8
+    """What the fused score counts for, beside the reranker's log-odds."""
+    hop_share: float = 0.5
+    """A named passage makes up this share of its gap to the passage that names it."""
+    named_bonus: float = 4
+    """For each of several documents that the question itself names."""
+    neighbour_share: float = 0.45
+    """A passage makes up this share of its gap to a better one right beside it."""
