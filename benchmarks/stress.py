@@ -25,7 +25,9 @@ SPAWN = multiprocessing.get_context("spawn")
 def page(number: int, edition: int) -> str:
     """Every passage names its edition, so a document that mixes two shows it."""
     chance = random.Random(number * 1_000_003 + edition)
-    body = (f"## Part {part}\n\nitem{number} edition {edition} {' '.join(chance.choices(WORDS, k=8))}." for part in range(3))
+    body = (
+        f"## Part {part}\n\nitem{number} edition {edition} {' '.join(chance.choices(WORDS, k=8))}." for part in range(3)
+    )
     return "\n\n".join(body)
 
 

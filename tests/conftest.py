@@ -10,7 +10,9 @@ import openbook
 from openbook import settings as defaults
 from openbook.models.cache import prepare
 
-settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("quick")
 
 
@@ -41,6 +43,7 @@ def away_from_real_indexes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith("OPENBOOK_") and name != "OPENBOOK_CACHE"]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENBOOK_STATE", str(tmp_path / ".state"))
 
 
 @pytest.fixture

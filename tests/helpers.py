@@ -1,8 +1,14 @@
+import io
 import os
 import random
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+
+from openbook.readers import FormatReader
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples" / "handbook"
@@ -49,10 +55,57 @@ def prose(seed, paragraphs=1, sentences=4):
 def contents(book):
     """All that a user can learn of an index's text, for comparing two."""
     return {
-        document.name: (document.title, document.problem, document.metadata, book.passages(document.name) if document.passages else [])
+        document.name: (
+            document.title,
+            document.problem,
+            document.metadata,
+            book.passages(document.name) if document.passages else [],
+        )
         for document in book.documents()
     }
 
 
 def bytes_on_disk(book):
     return b"".join(path.read_bytes() for path in Path(book.location).iterdir())
+
+
+def read(name, data):
+    return FormatReader().read(name, data.encode() if isinstance(data, str) else data)
+
+
+def texts(reading):
+    return [block.text for block in reading.blocks]
+
+
+def saved(document):
+    """The bytes of a python-docx, python-pptx, openpyxl or xlwt document."""
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+@contextmanager
+def serving(answer):
+    """A server on the loopback interface. `answer` takes the request, and gives a status, headers and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.body = self.rfile.read(int(self.headers.get("content-length", 0)))
+            status, headers, body = answer(self)
+            body = body.encode() if isinstance(body, str) else body
+            self.send_response(status)
+            for name, value in (headers | {"content-length": len(body)}).items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

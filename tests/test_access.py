@@ -145,7 +145,9 @@ def test_no_forbidden_text_or_name_is_in_any_output(models, files, rules, ticket
         for n, (folder, is_broken) in enumerate(files):
             text = f"---\nkey{n}: 1\n---\n# Vault {n}\n\nThe vault code is secret{n}. See Vault {n + 1}.\n\n# Shared\n\nThe vault is shut."
             write(root / folder, {f"name{n}.md": "" if is_broken else text, f".name{n}.bak": "x"})
-            covering = [g for path, g in rules.items() if f"{folder}/".startswith(f"{path}/") or path in ("", f"*name{n}.md")]
+            covering = [
+                g for path, g in rules.items() if f"{folder}/".startswith(f"{path}/") or path in ("", f"*name{n}.md")
+            ]
             allowed[n] = all(set(group) & set(caller) for group in covering)
         for folder in FOLDERS:
             (root / folder).mkdir(parents=True, exist_ok=True)

@@ -81,8 +81,8 @@ def test_a_continued_table_repeats_its_header(embedder):
 def test_sections_are_not_mixed_and_carry_their_headings(embedder):
     passages = cut("# Shop\n\n## Hours\n\nNine to five.\n\n## Prices\n\nLow.\n", embedder)
     assert [(p.text, p.context, p.lines) for p in passages] == [
-        ("Shop\n\nHours\n\nNine to five.", "Shop > Hours", (1, 5)),
-        ("Prices\n\nLow.", "Shop > Prices", (7, 9)),
+        ("Shop\n\nHours\n\nNine to five.", "", (1, 5)),
+        ("Prices\n\nLow.", "Shop", (7, 9)),
     ]
 
 

@@ -14,7 +14,9 @@ import openbook
 
 NAMES = st.sampled_from(["a b.md", "a-b.md", "a_b.txt", "sub/a b.md", "sub/c.md", "sub/deep/d.md", "other/c.md"])
 FOLDERS = st.sampled_from(["sub", "other", "sub/deep", "moved"])
-TEXTS = st.lists(st.integers(0, 5), max_size=3).map(lambda seeds: "".join(f"## Part {n}\n\n{prose(n, 1, 1)}\n\n" for n in seeds))
+TEXTS = st.lists(st.integers(0, 5), max_size=3).map(
+    lambda seeds: "".join(f"## Part {n}\n\n{prose(n, 1, 1)}\n\n" for n in seeds)
+)
 QUERIES = ["harbour ledger", "part 3 silver river", "deep"]
 
 

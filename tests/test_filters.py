@@ -14,7 +14,9 @@ def reports(models, tmp_path_factory):
         "sales/eu/b.md": "year: 2022\ntags: [blue]\ndue: 2024-03-31T18:00:00Z\nteam: own",
         "legal/c.md": "year: 900\ndue: 2025-01-01\nOwner: {name: 'Ng, Li'}",
     }
-    write(root, {name: f"---\n{text}\n---\nA report." for name, text in fields.items()} | {"legal/d.txt": "One report."})
+    write(
+        root, {name: f"---\n{text}\n---\nA report." for name, text in fields.items()} | {"legal/d.txt": "One report."}
+    )
     with openbook.open(root / "index") as book:
         book.add(root / "sales", meta={"team": "sales"}, embed=False)
         book.add(root / "legal", embed=False)

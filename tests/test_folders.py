@@ -29,7 +29,11 @@ def test_gitignore_is_obeyed_at_every_level(book, docs, tmp_path):
     (tmp_path / ".git").mkdir()
     write(tmp_path, {".gitignore": "*.log\n/docs/build/\n"})
     files = ["a.md", "x.log", "build/b.md", "sub/keep.log", "sub/draft.md", "sub/build/c.md", "private.md"]
-    write(docs, dict.fromkeys(files, "Text.") | {"sub/.gitignore": "!keep.log\r\ndraft.md\r\n", ".openbookignore": "private.md"})
+    write(
+        docs,
+        dict.fromkeys(files, "Text.")
+        | {"sub/.gitignore": "!keep.log\r\ndraft.md\r\n", ".openbookignore": "private.md"},
+    )
     book.add(docs, embed=False)
     assert indexed(book) == ["a.md", "c.md", "keep.log"]
 

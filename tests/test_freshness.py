@@ -20,7 +20,11 @@ def test_sync_reports_each_kind_of_change(book, docs):
     (docs / "rename.md").rename(docs / "renamed.md")
     shutil.copy(docs / "copy.md", docs / "copied.md")
     report = book.sync()
-    assert (names(report.added), names(report.updated), names(report.removed)) == (["new.md"], ["edit.md"], ["delete.md"])
+    assert (names(report.added), names(report.updated), names(report.removed)) == (
+        ["new.md"],
+        ["edit.md"],
+        ["delete.md"],
+    )
     assert report.renamed == (Move(str(docs / "rename.md"), str(docs / "renamed.md")),)
     assert report.copied == (Move(str(docs / "copy.md"), str(docs / "copied.md")),)
     assert (report.unchanged, report.embedded, report.without_vector) == (2, 2, 0)
@@ -134,7 +138,13 @@ def test_put_documents_survive_syncs_and_backups(book, docs, tmp_path):
 
 
 def test_identical_passages_appear_once_with_every_place(book, docs):
-    book.add(write(docs, {f"copy{n:03}.md": "Lanterns are lit at dusk." for n in range(150)} | {"z.md": "A lantern and a long tale."}))
+    book.add(
+        write(
+            docs,
+            {f"copy{n:03}.md": "Lanterns are lit at dusk." for n in range(150)}
+            | {"z.md": "A lantern and a long tale."},
+        )
+    )
     first, second = book.search("lanterns lit at dusk")
     assert (names([first]), len(first.also_in), names([second])) == (["copy000.md"], 149, ["z.md"])
 

@@ -161,7 +161,9 @@ TAGS = ["div", "p", "span", "ul", "li", "table", "tr", "td", "dl", "dt", "h2", "
 
 @given(st.lists(st.sampled_from([*(f"<{t}>" for t in TAGS), *(f"</{t}>" for t in TAGS), *[" word "] * 10]), min_size=1))
 def test_html_loses_no_word_however_it_is_nested(parts):
-    assert " ".join(block.text for block in read("a.html", "".join(parts)).blocks).count("word") == parts.count(" word ")
+    assert " ".join(block.text for block in read("a.html", "".join(parts)).blocks).count("word") == parts.count(
+        " word "
+    )
 
 
 @pytest.mark.parametrize("name", ["a.md", "a.txt", "a.rst"])

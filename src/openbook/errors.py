@@ -29,6 +29,10 @@ class ModelError(OpenbookError):
     """A model cannot be downloaded, is not supported, or fails."""
 
 
+class UnsupportedArchitectureError(ModelError):
+    """A sound model that only the `sentence-transformers` extra can run."""
+
+
 class StoreError(OpenbookError):
     """The index cannot be opened, read or written."""
 

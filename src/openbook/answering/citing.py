@@ -35,14 +35,18 @@ def abstention() -> Answer:
 
 def _quoted(excerpt: Excerpt, number: int) -> str:
     lines = excerpt.header.splitlines()
-    previous = excerpt.spans[0].kind
-    for at, span in enumerate(excerpt.spans):
+    # The citation names the heading. Only a function's signature says more than that.
+    spans = [
+        s for s in excerpt.spans if s.kind != "heading" or "(" in excerpt.stored.passage.text[s.start : s.end]
+    ] or excerpt.spans
+    previous = spans[0].kind
+    for at, span in enumerate(spans):
         text = excerpt.stored.passage.text[span.start : span.end]
         if at and not (span.kind == previous and span.kind in ("list", "table", "row")):
             lines.append("")
         if span.kind == "code" and not text.lstrip().startswith(("```", "~~~")):
             lines += [f"    {line}" for line in text.split("\n")]
-        elif span.kind in ("code", "fields") or "```" in text:
+        elif span.kind in ("code", "fields", "heading") or "```" in text:
             lines += text.split("\n")
         else:
             lines.append(" ".join(text.split()))

@@ -1,16 +1,17 @@
 """The stretches of a passage that can be quoted by themselves."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
+from openbook.answering.context import rest_of
 from openbook.language.sentences import sentence_spans
 from openbook.records import Span
 from openbook.store import Stored, View
 
 _ITEMS = ("list", "table", "row")
 _LONGEST_PROSE = 520
-_MOST_CONTINUATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,10 @@ class Excerpt:
 
     @property
     def model_text(self) -> str:
-        return "\n".join(filter(None, (self.stored.passage.context, self.header, self.text)))
+        passage = self.stored.passage
+        # A section's first passage has its headings in its text, not in its context.
+        above = (passage.text[s.start : s.end] for s in passage.spans if s.kind == "heading" and s.end <= self.start)
+        return "\n".join(filter(None, (passage.context, *above, self.header, self.text)))
 
     def overlaps(self, other: "Excerpt") -> bool:
         return self.stored.id == other.stored.id and self.start < other.end and other.start < self.end
@@ -79,7 +83,7 @@ def _belongs(span: Span, group: list[Span], text: str) -> bool:
     if span.kind in _ITEMS:
         return True
     # A sentence may go on after an example, and one line is too little to stand alone.
-    return (last.kind == "code" and text[span.start].islower()) or last.end - group[0].start < 160
+    return text[span.start].islower() if last.kind == "code" else last.end - group[0].start < 120
 
 
 def _windows(stored: Stored, group: list[Span]) -> Iterator[Excerpt]:
@@ -106,18 +110,19 @@ def _windows(stored: Stored, group: list[Span]) -> Iterator[Excerpt]:
 def completed(view: View, excerpt: Excerpt) -> list[Excerpt]:
     """The excerpt, with the rest of a list or an example that was cut off by the end of its passage."""
     found = [excerpt]
-    while len(found) <= _MOST_CONTINUATIONS:
-        last = found[-1]
-        stored, kind = last.stored, last.spans[-1].kind
-        if last.end < len(stored.passage.text) or not (kind in ("list", "code") or last.text.endswith(":")):
+    is_open = excerpt.spans[-1].kind in ("list", "code") or excerpt.text.endswith(":")
+    if is_open and excerpt.end < len(excerpt.stored.passage.text) and excerpt.text.endswith(":"):
+        rest = [span for span in excerpt.stored.passage.spans if span.end > excerpt.end]
+        found = [excerpt := replace(excerpt, end=_end_of_run(rest))]
+    for stored in rest_of(view, excerpt.stored, 1) if is_open else ():
+        if found[-1].end < len(found[-1].stored.passage.text):
             break
-        following = view.passages_of(stored.document.name, stored.position + 1, stored.position + 2)
-        if not following or not following[0].passage.continues or not following[0].passage.spans:
-            break
-        spans = following[0].passage.spans
-        stop = next((at for at, span in enumerate(spans) if span.kind != spans[0].kind), len(spans))
-        found.append(Excerpt(following[0], spans[0].start, spans[stop - 1].end))
+        found.append(Excerpt(stored, stored.passage.spans[0].start, _end_of_run(stored.passage.spans)))
     return found
+
+
+def _end_of_run(spans: Sequence[Span]) -> int:
+    return [*takewhile(lambda span: span.kind == spans[0].kind, spans)][-1].end
 
 
 def find_words(words: str, text: str) -> tuple[int, int] | None:

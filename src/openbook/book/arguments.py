@@ -72,6 +72,15 @@ def anchored_glob(pattern: str) -> str:
     return real_path(pattern) if pattern.startswith(("./", "../", "~")) or Path(pattern).is_absolute() else pattern
 
 
+def source_location(view: View, given: StrPath) -> str:
+    """A source by its location, by the address that it was added with, or by its path from here."""
+    name = os.fspath(given)
+    for source in view.sources():
+        if name.rstrip("/") in (source.location.rstrip("/"), source.options.get("address")):
+            return source.location
+    return name if "://" in name else real_path(name)
+
+
 def rule_path(view: View, given: StrPath) -> str:
     """A source's location or a document's id as it is, a glob, or else a local path."""
     name = os.fspath(given)

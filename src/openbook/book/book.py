@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from openbook.answering import Answerer
-from openbook.book import arguments, reporting, watching
+from openbook.answering.context import assemble
+from openbook.book import arguments, catalog, reporting, watching
 from openbook.book.arguments import Principals, StrPath
 from openbook.book.freshness import check_current, read_current
 from openbook.chunking import Chunker, StructureChunker
@@ -19,14 +20,14 @@ from openbook.indexing import Indexer
 from openbook.indexing.embedding import embed_for_a_moment, embed_waiting
 from openbook.indexing.preparing import Preparer
 from openbook.models import Embedder, Generator, Reranker
-from openbook.models.choice import embedder_for, generator_for, reranker_for
+from openbook.models.choice import embedder_for, generator_for, reranker_for, stored_embedder
 from openbook.readers import FormatReader, Reader
 from openbook.records import Answer, Document, Hit, Passage, Progress, Report, Status
 from openbook.retrieval import Mode, Query, Retriever, Tracer, Tuning
 from openbook.settings import DEFAULT_EMBEDDER, DEFAULT_GENERATOR, DEFAULT_RERANKER, find_index
 from openbook.sources import Source
 from openbook.sources.folder import FolderSource, is_within
-from openbook.store import Scope, SourceRecord, Store, View
+from openbook.store import Scope, Store, View
 from openbook.store.embedded import EmbeddedStore
 from openbook.store.filters import Where, valid_text
 
@@ -60,6 +61,7 @@ class Book:
         self._stored_embedder = embedder_for(DEFAULT_EMBEDDER)
         self._reranker, self._generator = reranker_for(reranker), generator_for(generator)
         self._reader, self._chunker = reader or FormatReader(), chunker or StructureChunker()
+        self._catalog = catalog.Catalog()
         self._tuning = tuning or Tuning()
         self._progress = progress or (lambda _: None)
 
@@ -77,13 +79,21 @@ class Book:
         return self._store.location
 
     def add(
-        self, *sources: StrPath, allow: Principals = None, meta: Mapping[str, Any] | None = None, embed: bool = True
+        self,
+        *sources: StrPath | Source,
+        allow: Principals = None,
+        meta: Mapping[str, Any] | None = None,
+        every: str | float | None = None,
+        embed: bool = True,
     ) -> Report:
-        """Index files and folders, and remember them. `embed=False` leaves the vectors for `sync`."""
-        metadata = arguments.metadata_from(meta) or {}
-        records = [SourceRecord(arguments.existing_path(source), "folder", metadata=metadata) for source in sources]
+        """Index paths, addresses or source objects, and remember them. `embed=False` leaves the vectors for `sync`.
+
+        `every` is how often `watch` fetches a source that is not local: seconds, or a text such as "15m".
+        """
+        metadata, interval = arguments.metadata_from(meta) or {}, catalog.seconds_from(every)
+        records = [self._catalog.record(catalog.source_from(source), metadata, interval) for source in sources]
         if not records:
-            raise UsageError("Name at least one file or folder to add.")
+            raise UsageError("Name at least one source to add.")
         if inside := [record.location for record in records if is_within(record.location, self.location)]:
             raise UsageError(f"{inside[0]} is the index itself, or a part of it.")
         return self._embedded(self._indexer().add(records, arguments.principals_from(allow)), embed)
@@ -107,10 +117,12 @@ class Book:
         """Sync now and after every change, until `stop` is set. It yields the report of each sync."""
 
         def sync(has_changed: bool) -> Report:
-            if not has_changed:
+            with self._store.view() as view:
+                due = {s.location for s in view.sources() if catalog.is_due(s) and self._catalog.revive(s)}
+            if not has_changed and not due:
                 return Report()
+            report = self._indexer().sync(lambda source: source.is_local or source.location in due, retry=False)
             deadline = time.monotonic() + 5  # Then it looks for changed text again.
-            report = self._indexer().sync(lambda source: source.is_local, retry=False)
             return self._embedded(report, embed, lambda: time.monotonic() > deadline)
 
         return watching.watch(self._store, sync, stop or threading.Event())
@@ -118,8 +130,8 @@ class Book:
     def remove(self, source: StrPath) -> Report:
         """Take a source and its text out of the index. Its files are not touched."""
         with self._store.view() as view:
-            is_location = any(known.location == source for known in view.sources())
-        return self._indexer().remove(os.fspath(source) if is_location else arguments.real_path(source))
+            location = arguments.source_location(view, source)
+        return self._indexer().remove(location)
 
     def put(
         self,
@@ -190,6 +202,20 @@ class Book:
 
         return self._read(read, where, principals)
 
+    def context(
+        self, question: str, tokens: int = 2000, *, where: Where = None, principals: Principals = None
+    ) -> list[Hit]:
+        """The evidence to give a language model: no weak hit or repeat, neighbours joined, lists and tables whole."""
+        request = Query(valid_text(question), k=20)
+
+        def read(view: View, _: Scope) -> list[Hit]:
+            retriever = self._retriever()
+            ranked = retriever.retrieve(view, request, Tracer(view, with_candidates=False))
+            check_current(view, (found.stored.document for found in ranked))
+            return list(map(reporting.hit_of, assemble(view, ranked, tokens, retriever.embedder.count_tokens)))
+
+        return self._read(read, where, principals)
+
     def passages(self, document: StrPath, *, principals: Principals = None) -> list[Passage]:
         """What was read of a document, in reading order."""
 
@@ -241,7 +267,7 @@ class Book:
         with self._store.view() as view:
             stored = view.embedder()
         if stored and stored.name != self._stored_embedder.name:  # Another process may change it at any time.
-            self._stored_embedder = embedder_for(stored.name)
+            self._stored_embedder = stored_embedder(stored.name)
         return self._stored_embedder
 
     def _retriever(self) -> Retriever:
@@ -249,11 +275,8 @@ class Book:
 
     def _indexer(self) -> Indexer:
         return Indexer(
-            self._store, Preparer(self._reader, self._chunker, self._embedder()), self._revive, self._progress
+            self._store, Preparer(self._reader, self._chunker, self._embedder()), self._catalog.revive, self._progress
         )
-
-    def _revive(self, record: SourceRecord) -> Source | None:
-        return FolderSource(record.location)
 
     def _embedded(self, report: Report, embed: bool, stop: Callable[[], bool] = lambda: False) -> Report:
         embedded = embed_waiting(self._store, self._embedder(), self._progress, stop) if embed else report.embedded

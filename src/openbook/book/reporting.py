@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from openbook.answering.context import Evidence
 from openbook.book.freshness import check_current
 from openbook.indexing.indexer import troubles
 from openbook.language.detection import is_foreign
@@ -24,6 +25,23 @@ def hits_from(view: View, ranked: Sequence[Ranked]) -> list[Hit]:
         place = (passage.page, passage.lines, passage.place, passage.headings)
         hits.append(Hit(passage.text, document.name, found.score, *place, document.metadata, also_in))
     return hits
+
+
+def hit_of(evidence: Evidence) -> Hit:
+    first, last = evidence.passages[0], evidence.passages[-1].passage
+    passage = first.passage
+    lines = (passage.lines[0], last.lines[1]) if passage.lines and last.lines else None
+    place = passage.place if passage.place == last.place else f"{passage.place} to {last.place}"
+    return Hit(
+        evidence.text,
+        first.document.name,
+        evidence.score,
+        passage.page,
+        lines,
+        place,
+        passage.headings,
+        first.document.metadata,
+    )
 
 
 def document_from(stored: StoredDocument) -> Document:

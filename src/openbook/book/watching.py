@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from openbook.errors import BusyError
-from openbook.records import Report
+from openbook.records import Problem, Report
 from openbook.sources.folder import is_within
 from openbook.store import Store
 
@@ -18,7 +18,7 @@ _TICKS_BETWEEN_SCANS = 120  # Network drives send no events, and a drive that co
 
 def watch(store: Store, sync: Callable[[bool], Report], stop: threading.Event) -> Iterator[Report]:
     """`sync` is told whether folders may have changed, and returns soon even if vectors are left to make."""
-    is_first = True
+    is_first, offline = True, tuple[Problem, ...]()
     while not stop.is_set():
         roots = _roots(store)
         with closing(_events(store, roots, stop)) as events:
@@ -30,8 +30,9 @@ def watch(store: Store, sync: Callable[[bool], Report], stop: threading.Event) -
                     except BusyError as error:
                         log.warning("%s", error)
                         continue
-                    if is_first or report.has_changes:
+                    if is_first or report.has_changes or (report.offline and report.offline != offline):
                         yield report
+                    offline = report.offline if has_changed or report.offline else offline
                     is_first, is_behind, has_changed = False, bool(report.embedded and report.without_vector), True
                 if _roots(store) != roots:
                     break
@@ -53,6 +54,10 @@ def _events(store: Store, roots: list[Path], stop: threading.Event) -> Generator
 
     tick = 0
     try:
+        while not roots and not stop.is_set():
+            yield tick % _TICKS_BETWEEN_SCANS == 0
+            tick += 1
+            stop.wait(_TICK_MS / 1000)
         for changes in watchfiles.watch(
             *roots,
             watch_filter=is_of_interest,

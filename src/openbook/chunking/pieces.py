@@ -1,15 +1,17 @@
 """Breaks a block that is too large for one passage, at the gentlest places that will do."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from openbook.language.sentences import sentence_spans
 from openbook.records import Block
 
 Count = Callable[[Sequence[str]], list[int]]
 _Splitter = Callable[[str], list[tuple[int, int]]]
+_MOST_EVEN_PARTS = 4
 
 
 @dataclass(slots=True)
@@ -20,6 +22,8 @@ class Piece:
     tokens: int
     depth: int = 0
     """How rough the cut before it is: 0 between blocks, more for a sentence, a line, a word."""
+    evens_out: bool = False
+    """Whether a cut before it helps to part its block evenly."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +50,7 @@ _PROSE = (_stanzas, sentence_spans, _lines, _word_runs, _words)
 _CODE = (_stanzas, _lines, sentence_spans, _word_runs, _words)
 
 
-def pieces_of(block: Block, tokens: int | None, room: Room, count: Count) -> Iterator[Piece]:
+def pieces_of(block: Block, tokens: int | None, room: Room, count: Count) -> list[Piece]:
     """Pieces that each fit the room, and together hold all of the block but white space.
 
     `tokens` is None for a block that is too long to be worth counting.
@@ -66,7 +70,22 @@ def pieces_of(block: Block, tokens: int | None, room: Room, count: Count) -> Ite
         for number, ((first, last), counted) in enumerate(zip(spans, counts, strict=True)):
             yield from divide(first, last, counted, level + 1, level + 1 if number else depth)
 
-    return divide(0, len(text), tokens, 0, 0)
+    pieces = list(divide(0, len(text), tokens, 0, 0))
+    if len(pieces) > 2 and block.kind != "code":
+        _mark_even_cuts(pieces, room)
+    return pieces
+
+
+def _mark_even_cuts(pieces: list[Piece], room: Room) -> None:
+    """Two halves of a paragraph say more than most of it and a stub. Only in a short block, since an edit moves them."""
+    loads = [0, *accumulate(max((p.end - p.start + 1) / room.characters, p.tokens / room.tokens) for p in pieces)]
+    for parts in range(max(2, math.ceil(loads[-1])), _MOST_EVEN_PARTS + 1):
+        ideals = (loads[-1] * part / parts for part in range(1, parts))
+        cuts = [min((abs(loads[at] - ideal), at) for at in range(1, len(pieces)))[1] for ideal in ideals]
+        if all(loads[end] - loads[start] <= 1 for start, end in pairwise([0, *cuts, len(pieces)])):
+            for at in cuts:
+                pieces[at].evens_out = True
+            return
 
 
 def count_short(texts: Sequence[str], room: Room, count: Count) -> list[int | None]:

@@ -24,6 +24,7 @@ from openbook.records import Block, Passage, Span
 
 _OPENERS = ("heading", "fields")
 _ITEMS = ("list", "table", "row")
+_SEPARATOR = " > "
 _STRETCH = 500_000  # Characters that are cut at one time. It bounds the memory that an endless section takes.
 
 
@@ -80,21 +81,30 @@ class _Cutter:
 
     def _cut_section(self, blocks: Sequence[Block], counts: Sequence[int | None]) -> Iterator[Passage]:
         headings = blocks[-1].headings
-        context = self._context(headings)
+        path = self._path(headings)
+        context = _SEPARATOR.join(path)
         room = replace(self._room, tokens=self._room.tokens - self._tokens(context))
         pieces: list[Piece] = []
+        opening_path = list(path)
         for block, tokens in zip(blocks, counts, strict=True):
+            if block.kind == "heading" and block.text in opening_path and len(pieces) == len(path) - len(opening_path):
+                # The first passage holds this heading itself, in place of the copy in its context.
+                opening_path.remove(block.text)
+                pieces.append(Piece(block, 0, len(block.text), 0))
+                continue
             own = replace(room, tokens=room.tokens - self._tokens(self._header(block))) if block.header else room
             pieces += pieces_of(block, tokens, own, self._count)
         for group in self._joined(pieces, room):
-            yield from self._passages(group, headings, context)
+            yield from self._passages(
+                group, headings, _SEPARATOR.join(opening_path) if group[0] is pieces[0] else context
+            )
 
-    def _context(self, headings: tuple[str, ...]) -> str:
+    def _path(self, headings: tuple[str, ...]) -> list[str]:
         path = list(dict.fromkeys(filter(None, (self._title, *headings))))
         most = self._room.tokens // 5
-        while len(path) > 2 and self._tokens(" > ".join(path)) > most:
+        while len(path) > 2 and self._tokens(_SEPARATOR.join(path)) > most:
             del path[1]  # The title and the nearest headings say the most.
-        return self._shortened(" > ".join(path), most)
+        return self._shortened(_SEPARATOR.join(path), most).split(_SEPARATOR)
 
     def _header(self, block: Block) -> str:
         return self._shortened(block.header, self._room.tokens // 2)
@@ -113,8 +123,7 @@ class _Cutter:
         for seam in sorted(range(1, len(pieces)), key=lambda at: _seam_order(pieces[at - 1], pieces[at])):
             first, last = first_of[seam - 1], last_of[seam]
             header = self._repeated_header(pieces[first])
-            is_opening = pieces[seam - 1].block.kind in _OPENERS
-            most_characters = room.characters * (2 if is_opening else 1)
+            most_characters = room.characters * (2 if pieces[seam - 1].block.kind in _OPENERS else 1)
             if (
                 characters[last + 1] - characters[first] + len(header) <= most_characters
                 and tokens[last + 1] - tokens[first] + self._tokens(header) <= room.tokens
@@ -135,7 +144,8 @@ class _Cutter:
         continues = before is not None and before.block.headings == block.headings and _tightness(before, group[0]) > 1
         passage = Passage(text, headings, block.part, block.page, spans, context, spans[0].start, continues)
         # Counts add up across white space, but not across a cut inside a word, nor with every tokenizer.
-        estimate = sum(piece.tokens for piece in group) + self._tokens(header) + self._tokens(context)
+        estimate = sum(piece.tokens or self._tokens(piece.block.text[piece.start : piece.end]) for piece in group)
+        estimate += self._tokens(header) + self._tokens(context)
         is_doubtful = estimate > self._room.tokens - len(group) or any(piece.depth > 1 for piece in group)
         if is_doubtful and len(group) > 1 and self._count([passage.model_text])[0] > self._room.tokens:
             middle = len(group) // 2
@@ -150,7 +160,7 @@ def _tightness(left: Piece, right: Piece) -> int:
     """How much it would hurt to cut between two pieces."""
     before, after = left.block, right.block
     if before is after:
-        return 4 + right.depth
+        return 4 if right.evens_out else 5 + right.depth
     if before.kind in _OPENERS or (after.header and not before.header):
         return 20
     if before.text.endswith(":") or (after.kind == "code" and before.kind == "paragraph"):

@@ -32,6 +32,11 @@ def _metadata(pairs: tuple[str, ...]) -> dict[str, str | list[str]]:
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("--allow", metavar="PRINCIPAL", multiple=True, help="Only these may see it. Repeat it for several.")
 @click.option("--meta", metavar="KEY=VALUE", multiple=True, help="Metadata for --where. Repeat it for several.")
+@click.option("--query", metavar="SQL", help="For a database: gives id, text, and perhaps title, allow and metadata.")
+@click.option("--name", help="For a database: tells two queries apart. Default: the query's first table.")
+@click.option("--max-pages", type=int, metavar="N", help="For a site: the most pages to read. Default: 1000.")
+@click.option("--rate", type=float, metavar="N", help="For a site: the most requests a second. Default: 10.")
+@click.option("--every", metavar="TIME", help="How often sync --watch fetches it again, such as 15m. Default: 1h.")
 @options.no_embed
 @options.embedder
 @options.shared
@@ -39,12 +44,17 @@ def add(
     sources: tuple[str, ...],
     allow: tuple[str, ...],
     meta: tuple[str, ...],
+    query: str | None,
+    name: str | None,
+    max_pages: int | None,
+    rate: float | None,
+    every: str | None,
     no_embed: bool,
     embedder: str | None,
     index: str | None,
     as_json: bool,
 ) -> None:
-    """Index files and folders, and keep them as sources.
+    """Index files, folders, sites, database rows or buckets, and keep them as sources.
 
     The text can be searched as soon as it is read, while the vectors are still being made.
 
@@ -52,14 +62,23 @@ def add(
     Examples:
       openbook add docs/ handbook.pdf
       openbook add hr/ --allow group:hr --meta team=people
+      openbook add https://example.com/manual/ s3://bucket/contracts --every 6h
+      openbook add sqlite:///help.db --query "SELECT id, body AS text, team FROM tickets"
     """
-    from openbook.book.arguments import existing_path
+    from openbook.book.catalog import source_from
+    from openbook.sources import Source, SqlSource, WebSource
 
-    metadata = _metadata(meta)
-    for source in sources:
-        existing_path(source)  # A mistyped path must not leave an empty index behind.
+    def chosen(source: str) -> Source:
+        if query:
+            return SqlSource(source, query, name)
+        if source.startswith(("http://", "https://")):
+            return WebSource(source, **options.given(most_pages=max_pages, rate=rate))
+        return source_from(source)
+
+    # First, so that a mistyped path leaves no empty index behind.
+    metadata, found = _metadata(meta), [chosen(source) for source in sources]
     with options.opened(index, create=True, embedder=embedder) as book:
-        report = book.add(*sources, allow=allow or None, meta=metadata, embed=not no_embed)
+        report = book.add(*found, allow=allow or None, meta=metadata, every=every, embed=not no_embed)
     _show(report, book.location, as_json)
 
 

@@ -1,11 +1,12 @@
 """Every way to change an index's text: sources, `put` documents and access rules."""
 
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from openbook.errors import NotFoundError, UsageError
+from openbook.errors import NotFoundError, SourceOfflineError, UsageError
 from openbook.indexing.applying import Applier, filled
 from openbook.indexing.labels import Labeller
 from openbook.indexing.planning import Job, Plan, make_plan
@@ -37,16 +38,34 @@ class Indexer:
         self._embedder()  # A model that cannot be had must fail before anything is written.
         with self._turn():
             with self._store.view() as view, self._store.write() as writer:
-                sources, rules = {known.location: known for known in view.sources()}, view.rules()
+                before, rules = {known.location: known for known in view.sources()}, view.rules()
+                sources = dict(before)
                 for new in added:
                     old = sources.get(new.location, new)
-                    sources[new.location] = replace(old, options=new.options, metadata={**old.metadata, **new.metadata})
+                    metadata, interval = {**old.metadata, **new.metadata}, new.interval or old.interval
+                    sources[new.location] = replace(old, options=new.options, metadata=metadata, interval=interval)
                     writer.save_source(sources[new.location])
                     if allow is not None:
                         rules = _set_rule(writer, rules, new.location, allow)
                 if allow is not None or any(new.metadata for new in added):
                     _relabel(view, writer, Labeller(sources.values(), rules))
-            return self._sync(lambda other: any(_overlap(other, new) for new in added), retry=True, reported=added)
+            report = self._sync(lambda other: any(_overlap(other, new) for new in added), retry=True, reported=added)
+            self._take_back(
+                [found for found in report.offline if found.document in {new.location for new in added}], before
+            )
+            return report
+
+    def _take_back(self, failed: list[Problem], before: Mapping[str, SourceRecord]) -> None:
+        """A mistyped address or query must neither stay in the index nor replace one that worked."""
+        if not (failed := [found for found in failed if not getattr(before.get(found.document), "is_local", False)]):
+            return
+        with self._store.write() as writer:
+            for location in (found.document for found in failed):
+                if location in before:
+                    writer.save_source(before[location])
+                else:
+                    writer.delete_source(location)
+        raise SourceOfflineError(f"Cannot add {failed[0].document}: {failed[0].reason}.")
 
     def sync(self, chosen: Chosen, *, retry: bool, wait: float = WAIT) -> Report:
         """With `retry`, documents that could not be read at all are tried again even if they are unchanged."""
@@ -191,6 +210,9 @@ class Indexer:
             # A folder is checked at every question, and saving the time of that would make each one a write.
             if record.is_local and old.synced:
                 record = replace(record, synced=old.synced)
+            elif not record.is_local:  # A built-in source keeps what it has learnt, such as ETags, in its options.
+                learnt = getattr(sources[record.location], "options", record.options) if record.options else {}
+                record = replace(record, options=learnt, tried=time.time())
             if record != old:
                 changed.append(record)
         if changed:

@@ -62,7 +62,9 @@ def _losses(reading: Reading, passages: list[Passage]) -> list[str]:
     losses = reading.losses[:_MOST_LOSSES]
     if len(reading.losses) > _MOST_LOSSES:
         losses.append(f"has {len(reading.losses) - _MOST_LOSSES:,} more such problems")
-    if not losses and (undecoded := sum(passage.text.count("\ufffd") for passage in passages)) > 0.01 * sum(len(passage.text) for passage in passages):
+    if not losses and (undecoded := sum(passage.text.count("\ufffd") for passage in passages)) > 0.01 * sum(
+        len(passage.text) for passage in passages
+    ):
         losses.append(f"has {undecoded:,} characters that could not be decoded")
     return losses
 

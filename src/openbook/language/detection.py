@@ -4,7 +4,9 @@ import re
 
 _SAMPLE = 6000
 _SURE = 0.6
-_ENGLISH = frozenset({"the", "and", "of", "that", "with", "this", "are", "from", "which", "you", "be", "it", "or", "by"})
+_ENGLISH = frozenset(
+    {"the", "and", "of", "that", "with", "this", "are", "from", "which", "you", "be", "it", "or", "by"}
+)
 _LATIN = re.compile("[A-Za-z\u00c0-\u024f]")
 
 
@@ -19,7 +21,8 @@ def language_of(text: str) -> str:
         text = " ".join(text[len(text) * tenth // 10 :][: _SAMPLE // 10] for tenth in range(10))
     found = detect_language(text)
     # The detector is often sure about code, logs and lists of names too, and is then wrong.
-    is_prose = sum(word.isalpha() and word.islower() for word in words) > 0.35 * len(words)
+    lengths = [len(word) for word in words if word.isalpha() and word.islower()]
+    is_prose = len(lengths) > 0.35 * len(words) and sum(length <= 3 for length in lengths) > 0.06 * len(words)
     is_sure = found.script != "Latin" or (is_prose and found.confidence >= _SURE)
     return found.name.lower() if found.name and is_sure else ""
 

@@ -9,15 +9,13 @@ from ctranslate2 import specs
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from openbook.models.prefixes import prefixes_of
 from openbook.models.published import Published
 
 _ENCODERS = ("bert", "roberta", "xlm-roberta")
 _ACTIVATIONS = {"gelu": specs.Activation.GELU, "gelu_new": specs.Activation.GELUTanh, "relu": specs.Activation.RELU}
 _ENGLISH_VOCABULARIES = (30522, 28996, 50265, 32128)  # By size: those of BERT (uncased and cased), RoBERTa and T5.
 _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "cls"}
-_SEARCH_INSTRUCTION = "Represent this sentence for searching relevant passages: "
-# These families need prefixes that their model cards state, but their files do not.
-_PREFIXES = {r"(^|[-_])e5([-_]|$)": ("query: ", "passage: "), r"^bge-\w+-en": (_SEARCH_INSTRUCTION, "")}
 
 
 def convert(model: Published, role: str, folder: Path) -> dict[str, Any]:
@@ -53,17 +51,17 @@ class _Weights:
 
 
 def _embedder(model: Published) -> tuple[Any, dict[str, Any]]:
-    _check_encoder(model)
     steps = {module["type"].rpartition(".")[2] for module in model.json("modules.json")}
     if not steps:
         raise model.refusal("it has no modules.json, so it does not say how its output becomes a vector")
+    _check_encoder(model)
     if unknown := steps - {"Transformer", "Pooling", "Normalize"}:
-        raise model.refusal(f"it needs a {min(unknown)} layer")
+        raise model.beyond_runtime(f"it needs a {min(unknown)} layer")
     pooling = model.json("1_Pooling/config.json")
     modes = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if key.startswith("pooling_mode_") and on]
     mode = str(pooling.get("pooling_mode") or "+".join(modes))
     if mode not in _POOLINGS or not pooling.get("include_prompt", True):
-        raise model.refusal(f"its pooling ({mode}) is neither the mean of all tokens nor the first token")
+        raise model.beyond_runtime(f"its pooling ({mode}) is neither the mean of all tokens nor the first token")
     options = model.json("sentence_bert_config.json")
     query_prefix, passage_prefix = _prefixes(model)
     return _encoder(model, _Weights(model), pooler=None), {
@@ -79,15 +77,14 @@ def _prefixes(model: Published) -> tuple[str, str]:
     prompts = model.json("config_sentence_transformers.json").get("prompts") or {}
     if any(prompts.values()):
         return prompts.get("query", ""), prompts.get("document") or prompts.get("passage", "")
-    name = Path(model.name).name.lower()
-    return next((prefixes for family, prefixes in _PREFIXES.items() if re.search(family, name)), ("", ""))
+    return prefixes_of(model.name)
 
 
 def _reranker(model: Published) -> tuple[Any, dict[str, Any]]:
-    _check_encoder(model)
     is_classifier = any(name.endswith("ForSequenceClassification") for name in model.config.get("architectures", []))
     if not is_classifier or len(model.config.get("id2label", "01")) != 1:
         raise model.refusal("a reranker must be a cross-encoder that gives one score")
+    _check_encoder(model)
     is_bert = model.config["model_type"] == "bert"
     pooler, head = ("pooler.dense", "classifier") if is_bert else ("classifier.dense", "classifier.out_proj")
     weights = _Weights(model)
@@ -98,9 +95,9 @@ def _reranker(model: Published) -> tuple[Any, dict[str, Any]]:
 def _check_encoder(model: Published) -> None:
     config = model.config
     if config.get("model_type") not in _ENCODERS or "auto_map" in config:
-        raise model.refusal(f"its architecture is {config.get('model_type')}, not plain BERT, RoBERTa or XLM-R")
+        raise model.beyond_runtime(f"its architecture is {config.get('model_type')}, not plain BERT, RoBERTa or XLM-R")
     if config.get("position_embedding_type", "absolute") != "absolute" or config["hidden_act"] not in _ACTIVATIONS:
-        raise model.refusal("its position embeddings or its activation are of an unknown kind")
+        raise model.beyond_runtime("its position embeddings or its activation are of an unknown kind")
 
 
 def _first_position(model: Published) -> int:

@@ -5,7 +5,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from openbook.errors import ModelError
+from openbook.errors import ModelError, UnsupportedArchitectureError
+from openbook.settings import install_command
 
 WEIGHTS = "model.safetensors"
 _DESCRIPTION = [
@@ -26,8 +27,10 @@ class Published:
         self._is_local = Path(name).is_dir()
         self.folder = Path(name) if self._is_local else self._fetch(_DESCRIPTION, needed="tokenizer.json")
         self.config: dict[str, Any] = self.json("config.json")
-        if not self.config or not (self.folder / "tokenizer.json").is_file():
-            raise self.refusal("it has no config.json or no tokenizer.json")
+        if not self.config:
+            raise self.refusal("it has no config.json")
+        if not (self.folder / "tokenizer.json").is_file():
+            raise self.beyond_runtime("it has no tokenizer.json")
 
     def json(self, file: str) -> Any:
         path = self.folder / file
@@ -37,11 +40,15 @@ class Published:
         """Fetched apart from the description, so that an unsupported model is refused before the long download."""
         path = (self.folder if self._is_local else self._fetch([WEIGHTS], needed=WEIGHTS)) / WEIGHTS
         if not path.is_file():
-            raise self.refusal(f"it has no {WEIGHTS}")
+            raise self.beyond_runtime(f"it has no {WEIGHTS}")
         return path
 
     def refusal(self, reason: str) -> ModelError:
         return ModelError(f"The model {self.name} is not supported: {reason}.")
+
+    def beyond_runtime(self, reason: str) -> ModelError:
+        remedy = install_command("sentence-transformers")
+        return UnsupportedArchitectureError(f"The model {self.name} needs an extra, since {reason}. Run: {remedy}")
 
     def _fetch(self, files: list[str], needed: str) -> Path:
         import huggingface_hub

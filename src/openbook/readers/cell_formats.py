@@ -32,7 +32,10 @@ def displayed(value: object, number_format: str | None) -> str:
 @cache
 def _symbols(section: str) -> list[tuple[str, bool]]:
     """Each piece of a format, and whether it is part of the number's pattern."""
-    return [(plain or quoted or escaped or currency, bool(plain)) for quoted, escaped, currency, plain in _TOKEN.findall(section)]
+    return [
+        (plain or quoted or escaped or currency, bool(plain))
+        for quoted, escaped, currency, plain in _TOKEN.findall(section)
+    ]
 
 
 def _number(value: float, number_format: str) -> str:
@@ -43,7 +46,8 @@ def _number(value: float, number_format: str) -> str:
     codes = "".join(text for text, is_code in symbols if is_code)
     pattern = "".join(text for text, _ in symbols[digits[0] : digits[-1] + 1]) if digits else ""
     if not re.fullmatch(r"[0#?,]+(\.[0#?]*)?", pattern) or re.search(r"[<>=]", number_format):
-        return _masked(value, pattern) if re.fullmatch(r"[0#() -]+", pattern) else f"{value:.15g}"
+        mask = "".join(text for text, _ in symbols)
+        return _masked(value, mask) if digits and re.fullmatch(r"[0#() -]+", mask) else f"{value:.15g}"
     before, after = ("".join(text for text, _ in part) for part in (symbols[: digits[0]], symbols[digits[-1] + 1 :]))
     thousands = len(after) - len(after.lstrip(","))
     whole, _, fraction = pattern.partition(".")
@@ -52,7 +56,9 @@ def _number(value: float, number_format: str) -> str:
     integer, _, decimals = f"{rounded:{',' if ',' in whole else ''}f}".partition(".")
     decimals = decimals.rstrip("0").ljust(fraction.count("0"), "0")
     sign = "-" if value < 0 and rounded and not has_own_sign else ""
-    return f"{sign}{before}{integer.zfill(whole.count('0'))}{'.' if decimals else ''}{decimals}{after[thousands:]}".strip()
+    return (
+        f"{sign}{before}{integer.zfill(whole.count('0'))}{'.' if decimals else ''}{decimals}{after[thousands:]}".strip()
+    )
 
 
 def _masked(value: float, mask: str) -> str:

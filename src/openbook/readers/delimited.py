@@ -51,5 +51,7 @@ def _rows(text: str, separator: str, losses: list[str]) -> Iterator[Row]:
 
     for number, cells in enumerate(_reader(lines(), separator), 1):
         if has_run_out:  # The parser asked for more in the middle of a row.
-            losses.append(f"has a quotation mark in row {number} that is never closed, so the rest was read as one cell")
+            losses.append(
+                f"has a quotation mark in row {number} that is never closed, so the rest was read as one cell"
+            )
         yield number, cells

@@ -51,7 +51,9 @@ def _until_next_table(rows: Iterator[Row], left_over: list[Row]) -> Iterator[Row
     last_number, last_cells = 0, list[str]()
     for count, (number, cells) in enumerate(rows):
         if count > 1 and number > last_number + 1 and not any(map(_NUMERIC.fullmatch, cells)):
-            under_numbers = [cell.strip() for cell, above in zip(cells, last_cells, strict=False) if _NUMERIC.fullmatch(above)]
+            under_numbers = [
+                cell.strip() for cell, above in zip(cells, last_cells, strict=False) if _NUMERIC.fullmatch(above)
+            ]
             if len(under_numbers) > 1 and _width(cells) > 1 and all(len(cell) > 3 for cell in under_numbers if cell):
                 left_over.append((number, cells))
                 return

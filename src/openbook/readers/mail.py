@@ -72,7 +72,9 @@ def _parsed(data: bytes) -> _Message:
         if kind in ("multipart/encrypted", "application/pkcs7-mime", "application/pgp-encrypted"):
             message.attachments.append((name or "that is encrypted", None))
         elif kind == "message/rfc822":
-            message.attachments.append((f"{(name or 'message').removesuffix('.eml')}.eml", part.get_content().as_bytes()))
+            message.attachments.append(
+                (f"{(name or 'message').removesuffix('.eml')}.eml", part.get_content().as_bytes())
+            )
         elif not isinstance(content := part.get_payload(decode=True), bytes):
             continue
         elif kind in ("text/plain", "text/html") and not name:
@@ -106,7 +108,9 @@ def _add(message: _Message, outline: Outline, part: str) -> None:
         else:
             add_text(text.replace("\r\n", "\n"), outline, numbered=False)
     for name, content in message.attachments:
-        _attach(name, content, outline.reading, ", ".join(filter(None, (part, f"attachment {one_line(name)}"))), headings)
+        _attach(
+            name, content, outline.reading, ", ".join(filter(None, (part, f"attachment {one_line(name)}"))), headings
+        )
 
 
 def _attach(name: str, content: bytes | None, reading: Reading, part: str, headings: tuple[str, ...]) -> None:

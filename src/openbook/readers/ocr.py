@@ -49,7 +49,9 @@ def read_image(data: bytes) -> Reading:
             for paragraph in found.paragraphs:
                 outline.add("paragraph", paragraph)
             if not found.is_legible:
-                outline.reading.losses.append(f"has text that is not legible {f'on {outline.part}' if outline.part else 'in places'}")
+                outline.reading.losses.append(
+                    f"has text that is not legible {f'on {outline.part}' if outline.part else 'in places'}"
+                )
     except Image.DecompressionBombError:
         raise ReadError(f"has more than {limits.MOST_PIXELS:,} pixels") from None
     except OSError:
@@ -80,7 +82,9 @@ def recognize(image: Any) -> Recognized:
             for box, text, score in zip(result.boxes, result.txts, result.scores, strict=True)
         ]
         widths = [max(line.right - line.left, line.bottom - line.top) for line, _ in found]
-        lying = (width * score for width, (line, score) in zip(widths, found, strict=True) if line.right - line.left == width)
+        lying = (
+            width * score for width, (line, score) in zip(widths, found, strict=True) if line.right - line.left == width
+        )
         quality = sum(lying) / sum(widths)
         lost = sum(width for width, (_, score) in zip(widths, found, strict=True) if score < _LEGIBLE)
         if quality > best[0]:

@@ -93,7 +93,13 @@ def _mended(page: ParsedPage) -> list[LayoutBlock]:
     blocks: list[LayoutBlock] = []
     for block in page.blocks or []:
         left, right = blocks[-1].bbox if blocks and blocks[-1].kind == "table" else None, block.bbox
-        if block.kind == "table" and left and right and abs(left.y - right.y) < 8 and abs(left.height - right.height) < 16:
+        if (
+            block.kind == "table"
+            and left
+            and right
+            and abs(left.y - right.y) < 8
+            and abs(left.height - right.height) < 16
+        ):
             x, y = min(left.x, right.x) - 2, min(left.y, right.y) - 2
             x_end, y_end = max(left.x + left.width, right.x + right.width), left.y + left.height
             inside = [item for item in page.text_items if x <= item.x <= x_end and y <= item.y <= y_end]

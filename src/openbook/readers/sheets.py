@@ -65,7 +65,8 @@ def read_xls(data: bytes) -> Reading:
     except xlrd.XLRDError as error:
         raise ReadError(LOCKED if "encrypted" in str(error) else f"is damaged ({error})") from None
     return _read_sheets(
-        (sheet.name, enumerate(([shown(cell) for cell in row] for row in sheet.get_rows()), 1)) for sheet in book.sheets()
+        (sheet.name, enumerate(([shown(cell) for cell in row] for row in sheet.get_rows()), 1))
+        for sheet in book.sheets()
     )
 
 

@@ -37,7 +37,9 @@ def read_json_lines(data: bytes) -> Reading:
             broken.append(number)
         outline.add("paragraph", line, (number, number))
     if broken:
-        outline.reading.losses.append(f"has lines that are not valid JSON ({len(broken):,}, from line {broken[0]}), and were read as plain text")
+        outline.reading.losses.append(
+            f"has lines that are not valid JSON ({len(broken):,}, from line {broken[0]}), and were read as plain text"
+        )
     return outline.reading
 
 

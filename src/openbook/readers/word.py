@@ -10,7 +10,9 @@ import anydoc
 from openbook.readers.outline import Outline, Reading
 from openbook.records import Kind
 
-_STYLE_NUMBERING = re.compile(rb'w:styleId="([^"]+)"(?:(?!</w:style>).)*?(<w:numPr><w:ilvl w:val="[1-8]"/>.*?</w:numPr>)')
+_STYLE_NUMBERING = re.compile(
+    rb'w:styleId="([^"]+)"(?:(?!</w:style>).)*?(<w:numPr><w:ilvl w:val="[1-8]"/>.*?</w:numPr>)'
+)
 _STYLED_WITHOUT_NUMBERING = re.compile(rb'<w:pStyle w:val="([^"]+)"/>(?!(?:(?!</w:pPr>).){0,400}<w:numPr>)')
 _NUMERALS = (("m", 1000), ("cm", 900), ("d", 500), ("cd", 400), ("c", 100), ("xc", 90), ("l", 50), ("xl", 40),
              ("x", 10), ("ix", 9), ("v", 5), ("iv", 4), ("i", 1))  # fmt: skip
@@ -109,7 +111,10 @@ class _Walker:
     def _flat(self, blocks: Iterable[anydoc.Block]) -> str:
         texts = []
         for block in blocks:
-            inner = [*(block.blocks or []), *(b for item in (block.list.items if block.list else []) for b in item.blocks)]
+            inner = [
+                *(block.blocks or []),
+                *(b for item in (block.list.items if block.list else []) for b in item.blocks),
+            ]
             slots = (slot for row in (block.table.grid if block.table else []) for slot in row)
             inner += (b for slot in slots if slot.cell for b in slot.cell.blocks)
             texts += [block.text or self._inline(block.content), self._flat(inner)]

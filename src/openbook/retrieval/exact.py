@@ -7,7 +7,9 @@ from openbook.language.query import identifiers, literal_pattern, phrases, term_
 from openbook.language.terms import fold
 from openbook.store import Match, View
 
-_RARE = 8  # passages
+# In how many passages an identifier may stand, and still come first. In a long question it is one clue among many.
+_RARE, _RARE_IN_LONG_QUESTION = 8, 2
+_SHORT_QUESTION = 8  # words
 _MOST_LITERALS = 8
 _CHECKED = (50, 2000)
 
@@ -16,12 +18,13 @@ def exact_matches(view: View, query: str, k: int) -> tuple[list[Match], Counter[
     """The passages that hold such a literal and, by text id, how many of them each holds."""
     quoted = phrases(query)
     is_lookup = len(query.split()) == 1
+    rare = _RARE if len(query.split()) <= _SHORT_QUESTION else _RARE_IN_LONG_QUESTION
     matches: dict[int, Match] = {}
     held: Counter[int] = Counter()
     for literal in [*quoted, *identifiers(query)][:_MOST_LITERALS]:
         is_demanded = literal in quoted or is_lookup
-        found = _holding(view, literal, max(k, _RARE + 1), thoroughly=is_demanded)
-        if is_demanded or len(found) <= _RARE:
+        found = _holding(view, literal, max(k, rare + 1), thoroughly=is_demanded)
+        if is_demanded or len(found) <= rare:
             matches |= {match.text_id: match for match in found}
             held.update(match.text_id for match in found)
     return list(matches.values()), held

@@ -9,6 +9,7 @@ from openbook.store import Stored
 Mode = Literal["hybrid", "keyword", "vector"]
 MOST_CHARACTERS = 20_000
 MOST_HITS = 1000
+EXACT_BONUS = 100  # More than any two scores differ by otherwise.
 
 
 @dataclass(frozen=True)
@@ -35,5 +36,14 @@ class Ranked:
     score: float
     relevance: float | None = None
     """The reranker's log-odds that the passage answers the question, if it read the passage."""
-    is_exact: bool = False
-    """Whether it holds a quoted phrase or a rare identifier of the question."""
+    literals: int = 0
+    """How many of the question's quoted phrases and rare identifiers it holds."""
+
+    @property
+    def is_exact(self) -> bool:
+        return self.literals > 0
+
+    @property
+    def model_score(self) -> float:
+        """The score without what exact matches add."""
+        return self.score - EXACT_BONUS * self.literals

@@ -6,17 +6,18 @@ from dataclasses import replace
 
 from openbook.models import Reranker
 from openbook.retrieval.hops import named_in
-from openbook.retrieval.query import Ranked
+from openbook.retrieval.query import EXACT_BONUS, Ranked
 from openbook.retrieval.tuning import Tuning
 from openbook.store import Match, View
 
 _HOP_SOURCES = 2
 _HOPS_EACH = 3
-_EXACT_BONUS = 100  # More than any two scores differ by otherwise.
 
 
 class Ranking:
-    def __init__(self, view: View, query: str, fused: list[Match], held: Counter[int], depth: int, tuning: Tuning) -> None:
+    def __init__(
+        self, view: View, query: str, fused: list[Match], held: Counter[int], depth: int, tuning: Tuning
+    ) -> None:
         """`held` counts the literals in each text. Only the first `depth` candidates are fetched."""
         self._view, self._query, self._held, self._tuning = view, query, held, tuning
         self._fused = {match.text_id: match for match in fused}
@@ -47,7 +48,9 @@ class Ranking:
                 self._score(text, self._entries[text].score + self._tuning.named_bonus)
         before = dict(self._entries)
         for source in [before[text] for text in self._order()[:_HOP_SOURCES]]:
-            named = [match for match in named_in(self._view, source.stored.passage.text) if match.id != source.stored.id]
+            named = [
+                match for match in named_in(self._view, source.stored.passage.text) if match.id != source.stored.id
+            ]
             named.sort(key=lambda match: -self._first_score(match))
             for text in self._bring_in(reranker, named[:_HOPS_EACH]):
                 own = before.setdefault(text, self._entries[text]).score
@@ -67,7 +70,7 @@ class Ranking:
     def _take(self, matches: Iterable[Match]) -> None:
         new = [self._fused.get(match.text_id, match) for match in matches if match.text_id not in self._entries]
         for match, stored in zip(new, self._view.passages([match.id for match in new]), strict=True):
-            self._entries[match.text_id] = Ranked(stored, self._first_score(match), is_exact=match.text_id in self._held)
+            self._entries[match.text_id] = Ranked(stored, self._first_score(match), literals=self._held[match.text_id])
 
     def _bring_in(self, reranker: Reranker, matches: list[Match]) -> list[int]:
         self._take(matches)
@@ -81,7 +84,9 @@ class Ranking:
         logits = reranker.score(self._query, [self._entries[text].stored.passage.model_text for text in texts])
         for text, logit in zip(texts, logits, strict=True):
             first = self._fused[text].score if text in self._fused else 0
-            self._entries[text] = replace(self._entries[text], score=logit + self._tuning.fused_weight * first, relevance=logit)
+            self._entries[text] = replace(
+                self._entries[text], score=logit + self._tuning.fused_weight * first, relevance=logit
+            )
 
     def _score(self, text: int, score: float) -> None:
         self._entries[text] = replace(self._entries[text], score=score)
@@ -91,7 +96,7 @@ class Ranking:
 
     def _with_bonus(self, text: int) -> Ranked:
         entry = self._entries[text]
-        return replace(entry, score=entry.score + _EXACT_BONUS * self._held[text]) if entry.is_exact else entry
+        return replace(entry, score=entry.score + EXACT_BONUS * entry.literals) if entry.is_exact else entry
 
 
 def _spot(entry: Ranked, step: int) -> tuple[str, tuple[str, ...], int]:

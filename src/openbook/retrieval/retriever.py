@@ -66,5 +66,7 @@ def _is_foreign_search(view: View, query: str, by_words: list[Match]) -> bool:
     if not any(map(is_foreign, view.languages())):
         return False
     best = view.passages([match.id for match in by_words[:_TELLING_MATCHES]])
-    votes = [match.score * (1 if is_foreign(s.document.language) else -1) for s, match in zip(best, by_words, strict=False)]
+    votes = [
+        match.score * (1 if is_foreign(s.document.language) else -1) for s, match in zip(best, by_words, strict=False)
+    ]
     return sum(votes) > 0

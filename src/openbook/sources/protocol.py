@@ -14,7 +14,7 @@ class Entry(NamedTuple):
     """The document is read again when this changes. With None it is read on every sync."""
     size: int = 0
     suffix: str = ""
-    """Chooses the reader where the name does not, such as ".html"."""
+    """Chooses the reader where the name does not, such as ".html". It is put after the name."""
     metadata: Mapping[str, Any] | None = None
     allow: Sequence[str] | None = None
     """The principals that may see it. None is everyone; an empty list is the owner alone."""

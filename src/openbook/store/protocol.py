@@ -35,6 +35,10 @@ class SourceRecord:
     metadata: Metadata = field(default_factory=dict)
     offline: str | None = None
     synced: float | None = None
+    """When it was last scanned with success."""
+    tried: float | None = None
+    interval: float | None = None
+    """How many seconds a watch leaves between its scans."""
     skipped: tuple[Problem, ...] = ()
     problems: tuple[Problem, ...] = ()
 

@@ -9,7 +9,9 @@ from openbook.store.embedded.schema import DERIVED
 
 def _seal(db: sqlite3.Connection) -> str:
     """Cheap to compute, and differs if the analyzer does, or if anything but a writer has cut those tables."""
-    slabs = [db.execute(f"SELECT count(*), total(length(data)) FROM {t}_slabs").fetchone() for t in ("roster", "vector")]
+    slabs = [
+        db.execute(f"SELECT count(*), total(length(data)) FROM {t}_slabs").fetchone() for t in ("roster", "vector")
+    ]
     return repr((terms.VERSION, slabs, db.execute("SELECT segment, term FROM postings LIMIT 1").fetchone()))
 
 

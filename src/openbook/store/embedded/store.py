@@ -10,8 +10,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from openbook.errors import BusyError, DamagedError, StoreError
-from openbook.store.embedded import repair
 from openbook.settings import INDEX_FILE
+from openbook.store.embedded import repair
 from openbook.store.embedded.database import Database, get_meta, make_folder, set_meta
 from openbook.store.embedded.erasing import Eraser
 from openbook.store.embedded.rows import Home

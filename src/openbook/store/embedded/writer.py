@@ -102,7 +102,9 @@ class EmbeddedWriter:
                 self._index(ids, passages, batch[0][1], number, path, language)
                 self._vectors.recover(ids)
 
-    def _index(self, ids: list[int], passages: list[Passage], first: int, document: int, path: str, language: str) -> None:
+    def _index(
+        self, ids: list[int], passages: list[Passage], first: int, document: int, path: str, language: str
+    ) -> None:
         entries = np.zeros(len(ids), ROSTER)
         entries["document"] = document
         entries["text"] = [rows.text_id(passage) for passage in passages]
@@ -148,7 +150,9 @@ class EmbeddedWriter:
             self._db.execute("INSERT OR REPLACE INTO removed_locks VALUES (?, ?)", (digest, locks))
         else:
             self._db.execute("DELETE FROM removed_locks WHERE digest = ?", (digest,))
-        stored = self._db.execute("SELECT id, vector_key, position, text, record FROM passages WHERE document = ?", (number,))
+        stored = self._db.execute(
+            "SELECT id, vector_key, position, text, record FROM passages WHERE document = ?", (number,)
+        )
         while batch := stored.fetchmany(_BATCH):
             ids = [row[0] for row in batch]
             for passage_id, _, position, *row in batch:

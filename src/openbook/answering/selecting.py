@@ -1,0 +1,96 @@
+"""Picks the excerpts to quote."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from openbook.answering.context import Evidence
+from openbook.answering.excerpts import Excerpt, find_words, sentences, thoughts
+from openbook.language.query import term_groups
+from openbook.language.terms import Analyzer
+from openbook.models import Reranker
+from openbook.retrieval import Ranked
+from openbook.store import View
+
+_FROM_PASSAGES = 4
+_PASSAGE_WEIGHT = 0.7
+_OPENING_BONUS = 1.5  # A section's first words define its subject, or answer the question in its heading.
+_EXAMPLE_BONUS = 1.5
+_CLOSE_SECOND = 1.5
+_ENOUGH = 260  # characters
+_PLENTY = 700
+_REFERS_BACK = re.compile(r"(?:It|Its|This|That|These|Those|They|Their|He|His|She|Her|However|But|Instead|Therefore)\b")
+
+
+def support_for(short: str, question: str, evidence: Sequence[Evidence], reranker: Reranker) -> Excerpt | None:
+    """The sentence or row that holds the short answer, and best fits the question."""
+    parts = (part for item in evidence for stored in item.passages for part in sentences(stored))
+    if not (holders := [part for part in parts if find_words(short, part.text)]):
+        return None
+    scores = reranker.score(question, [part.model_text for part in holders]) if len(holders) > 1 else [0.0]
+    prose_first = [
+        score - 3 * (part.spans[0].kind in ("code", "heading")) for score, part in zip(scores, holders, strict=True)
+    ]
+    return holders[prose_first.index(max(prose_first))]
+
+
+def with_surroundings(sentence: Excerpt) -> Excerpt:
+    """The sentence before it if it leans on that, and the next ones while it is short."""
+    [span] = sentence.spans
+    if span.kind not in ("paragraph", "list"):
+        return sentence
+    own = next(whole for whole in sentence.stored.passage.spans if whole.start <= span.start < whole.end)
+    around = [part for part in sentences(sentence.stored) if own.start <= part.start < own.end]
+    at = around.index(sentence)
+    if at and _REFERS_BACK.match(sentence.text):
+        sentence = replace(sentence, start=around[at - 1].start)
+    for following in around[at + 1 :]:
+        if len(sentence.text) < _ENOUGH and following.end - sentence.start < _PLENTY:
+            sentence = replace(sentence, end=following.end)
+    return sentence
+
+
+def best_thoughts(question: str, ranked: Sequence[Ranked], reranker: Reranker, *, wants_example: bool) -> list[Excerpt]:
+    """The best one, read on if it is short, and a second from elsewhere if that is nearly as good."""
+    hits = [hit for hit in ranked[:_FROM_PASSAGES] if hit.is_exact == ranked[0].is_exact]
+    found = [(part, hit) for hit in hits for part in thoughts(hit.stored)]
+    relevances = reranker.score(question, [part.model_text for part, _ in found])
+    scored = []
+    for relevance, (part, hit) in zip(relevances, found, strict=True):
+        kinds = [span.kind for span in part.spans]
+        bonus = _OPENING_BONUS * (kinds[0] == "heading") + _EXAMPLE_BONUS * (
+            wants_example and ("code" in kinds or "list" in kinds)
+        )
+        scored.append((relevance + bonus + _PASSAGE_WEIGHT * hit.model_score, part))
+    (top, best), *others = sorted(scored, key=lambda pair: -pair[0])
+    second = next((part for score, part in others if score > top - _CLOSE_SECOND and not part.overlaps(best)), None)
+    if second and second.stored.id == best.stored.id:  # Two pieces of one passage read best with what lies between.
+        return [replace(best, start=min(best.start, second.start), end=max(best.end, second.end))]
+    for part, _ in found:
+        is_next = part.stored.id == best.stored.id and part.end > best.end
+        if is_next and len(best.text) < _ENOUGH and best.spans[-1].kind not in ("code", "list"):
+            best = replace(best, end=part.end)
+    return [best, second] if second and len(best.text) < _PLENTY else [best]
+
+
+def by_words(view: View, question: str, ranked: Sequence[Ranked]) -> tuple[list[Excerpt], float]:
+    """For text that the models cannot read: the sentences that hold most of the question's rarer words.
+
+    Also the share of the question, weighed by rarity, that the best passage holds.
+    """
+    groups = term_groups(question, view.languages())
+    weights = view.rarities(groups)
+
+    def share(text: str, language: str) -> float:
+        analyzer = Analyzer(language)
+        terms = {term for chunk in text.split() for term in analyzer.terms(chunk)}
+        return sum(weight for group, weight in zip(groups, weights, strict=True) if group & terms) / (sum(weights) or 1)
+
+    scored, best_share = [], 0.0
+    for hit in ranked[:3]:
+        language = hit.stored.document.language
+        best_share = max(best_share, whole := share(hit.stored.passage.model_text, language))
+        prose = [part for part in sentences(hit.stored) if part.spans[0].kind != "heading"] or sentences(hit.stored)
+        scored += [(share(part.text, language) + whole / 2, part) for part in prose]
+    best = sorted(scored, key=lambda pair: -pair[0])[:2]
+    return [part for score, part in best if score > best[0][0] / 2], best_share

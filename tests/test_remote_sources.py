@@ -1,0 +1,177 @@
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from helpers import bytes_on_disk, find, lacking, names
+
+import openbook
+from openbook.sources import Entry, SqlSource
+
+TICKETS = """
+CREATE TABLE tickets (id INTEGER, subject TEXT, body TEXT, team TEXT, readers TEXT);
+INSERT INTO tickets VALUES (1, 'Lamp', 'The lantern is 100% broken.', 'support', '*'),
+    (2, 'Pay', 'My lantern bonus is late.', 'hr', 'group:hr, user:ada'), (3, 'Lost', 'A lantern, unowned.', 'hr', NULL);
+"""
+QUERY = "SELECT id, subject AS title, body AS text, team, readers AS allow FROM tickets WHERE body NOT LIKE '%:spam%'"
+
+
+def free_port():
+    with closing(socket.create_server(("127.0.0.1", 0))) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    if not found:
+        lacking("PostgreSQL is not installed")
+    programs, port = Path(found).parent, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "password").write_text("p@ss/word")
+
+        def run(program, *arguments):
+            subprocess.run(
+                [programs / program, "-D", "data", *arguments],
+                cwd=folder,
+                user=user,
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
+
+        run("initdb", "--no-sync", "-U", "ada", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8")
+        run("pg_ctl", "-o", f"-p {port} -h 127.0.0.1 -k {folder}", "-l", "log", "start")
+        yield port
+        run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path, monkeypatch):
+    """Its address, and a function that runs statements on it."""
+    if request.param == "sqlite":
+        db = sqlite3.connect(tmp_path / "help desk.db")
+        address, run = "sqlite:///help desk.db", db.executescript
+    else:
+        import psycopg
+
+        port = request.getfixturevalue("postgres")
+        monkeypatch.setenv("DB_PASSWORD", "p@ss/word")
+        db = psycopg.connect(
+            host="127.0.0.1", port=port, user="ada", password="p@ss/word", dbname="postgres", autocommit=True
+        )
+        address, run = f"postgresql://ada:${{DB_PASSWORD}}@127.0.0.1:{port}/postgres", db.execute
+    with closing(db):
+        run("DROP TABLE IF EXISTS tickets;" + TICKETS)
+        yield address, run
+
+
+def test_rows_are_documents_with_metadata_and_access(book, database):
+    book.add(SqlSource(database[0], QUERY))
+    assert names(find(book, "lantern", principals=[])) == ["1"]
+    assert names(find(book, "lantern", principals=["user:ada"], where={"team": "hr"})) == ["2"]
+    assert find(book, "broken")[0].headings == ("Lamp",)
+    assert len(find(book, "lantern")) == 3
+    assert b"p@ss" not in bytes_on_disk(book) and b"p%40ss" not in bytes_on_disk(book)
+
+
+def test_only_changed_rows_cost_anything(book, database):
+    address, run = database
+    book.add(SqlSource(address, QUERY))
+    run("UPDATE tickets SET readers = 'user:bo' WHERE id = 1; UPDATE tickets SET body = 'Paid.' WHERE id = 2")
+    run("DELETE FROM tickets WHERE id = 3")
+    with openbook.open(book.location) as later:
+        report = later.sync()
+    assert (names(report.updated), names(report.removed), report.embedded) == (["2"], ["3"], 1)
+    assert not find(book, "lantern", principals=[])
+
+
+def test_a_failing_query_deletes_nothing(book, database):
+    address, run = database
+    book.add(SqlSource(address, QUERY))
+    run("DROP TABLE tickets")
+    assert "tickets" in book.sync().offline[0].reason
+    assert len(find(book, "lantern")) == 3
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("SELECT id, body FROM tickets", "one `id` and one `text` column"),
+        ("SELECT team AS id, body AS text FROM tickets", "two rows with the id hr"),
+        ("DELETE FROM tickets RETURNING id, body AS text", "readonly|read-only|syntax"),
+    ],
+)
+def test_a_bad_query_is_refused(book, database, query, reason):
+    with pytest.raises(openbook.SourceOfflineError, match=reason):
+        book.add(SqlSource(database[0], query))
+    assert not book.status().sources
+
+
+def test_a_refused_login_does_not_show_the_password(book, postgres, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "hunter2")
+    with pytest.raises(openbook.SourceOfflineError, match="authentication failed") as raised:
+        book.add(SqlSource(f"postgresql://ada:${{DB_PASSWORD}}@127.0.0.1:{postgres}/postgres", QUERY))
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("address", ["postgresql://a:hun/ter#2@db/x", "postgresql://db/x?password=hunter2"])
+def test_an_address_with_a_password_is_refused(address):
+    with pytest.raises(openbook.UsageError, match="environment"):
+        SqlSource(address, QUERY)
+
+
+def test_a_bucket_is_kept_in_step(book, monkeypatch):
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", port := free_port(), verbose=False)
+    settings = {"ENDPOINT_URL": f"http://127.0.0.1:{port}", "ACCESS_KEY_ID": "id", "SECRET_ACCESS_KEY": "hunter2"}
+    for name, value in (settings | {"DEFAULT_REGION": "us-east-1", "EC2_METADATA_DISABLED": "true"}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    server.start()
+    try:
+        bucket = boto3.resource("s3").create_bucket(Bucket="files")
+        for key in ("docs/a.md", "docs/deep/b.md", "docs/c.md", "docs/.env", "docs-old/d.md"):
+            bucket.put_object(Key=key, Body=f"Lantern {key}".encode())
+        assert book.add("s3://files/docs/").added == tuple(
+            f"s3://files/docs/{key}" for key in ("a.md", "c.md", "deep/b.md")
+        )
+        bucket.put_object(Key="docs/a.md", Body=b"Candle")
+        bucket.Object("docs/c.md").delete()
+        report = book.sync()
+    finally:
+        server.stop()
+    assert (names(report.updated), names(report.removed), report.unchanged) == (["a.md"], ["c.md"], 1)
+    assert b"hunter2" not in bytes_on_disk(book)
+
+
+class Notes:
+    location = "notes"
+
+    def __init__(self, notes):
+        self.notes, self.reads = notes, 0
+
+    def scan(self):
+        return [Entry(f"notes/{key}", version=text, suffix=".md") for key, text in self.notes.items()]
+
+    def read(self, entry):
+        self.reads += 1
+        return self.notes[entry.name.removeprefix("notes/")].encode()
+
+
+def test_a_users_own_source_is_incremental_and_outlives_its_process(book):
+    book.add(source := Notes({"a": "Lanterns.", "b": "Candles."}), allow="group:x")
+    source.notes["b"] = "Mirrors."
+    assert (book.sync().updated, source.reads) == (("notes/b",), 3)
+    with openbook.open(book.location) as later:
+        assert not later.sync().removed
+        assert find(later, "mirror") and not find(later, "mirror", principals=[])
+        assert len(later.remove("notes").removed) == 2

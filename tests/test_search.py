@@ -1,0 +1,217 @@
+import math
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from helpers import WORDS, find, names, prose, write
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import openbook
+from openbook.language.query import term_groups
+from openbook.models.local import LocalReranker
+from openbook.records import Passage
+from openbook.retrieval import Tuning
+from openbook.settings import DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER
+from openbook.store import Scope, StoredDocument
+from openbook.store.embedded import EmbeddedStore
+from openbook.store.filters import parse_where
+from openbook.store.protocol import EmbedderRecord
+
+TYPED = {
+    "ERR-4012": (
+        "The job failed with ERR-4012 today.",
+        "ERR 7 came 4012 times, and ERR-4013 once. The error code failed.",
+    ),
+    "3.11.7": ("Upgrade to 3.11.7.", "Versions 3.7.11 and 3.11.70 and 11.3.7."),
+    "a/b.c": ("It is in src/a/b.c now.", "Plans a, b, c."),
+    "@scope/pkg": ("Install @scope/pkg first.", "The scope of the pkg is its scope."),
+    "C++": ("Written in C++, mostly.", "Written in C. C is C."),
+    "retry count": ("Set max_retry_count.", "Something else."),
+    "user profile": ("Call getUserProfile().", "Something else."),
+    '"green tea cup"': (
+        "She owns a green tea\ncup and many other fine things besides.",
+        "A cup of green tea: tea, green cup.",
+    ),
+    "creme brulee": ("Une crème brûlée.", "Something else."),
+    "Zürich": ("We met in Zurich.", "Something else."),
+    "running": ("She runs.", "Something else."),
+    "1000000": ("It cost 1,000,000 euros.", "Something else."),
+    "退款": ("客户可以在三十天内申请退款。", "客户可以购买自行车。"),
+    "返金": ("お客様は三十日以内に返金を請求できます。", "自転車を販売しています。"),
+    "환불": ("고객은 삼십일 이내에 환불을 요청할 수 있습니다.", "자전거를 판매합니다."),
+    "คืนเงิน": ("ลูกค้าสามารถขอคืนเงินได้ภายในสามสิบวัน", "เราขายจักรยาน"),
+    "كتاب": ("قرأت الكِتَاب الجديد في المكتبة أمس", "نحن نبيع الدراجات"),
+    "किताब": ("मैंने कल पुस्तकालय में नई किताबें पढ़ीं।", "कातिब ने कुतुब देखा।"),
+    "книга": ("Мы долго говорили о новых книгах и о погоде.", "Мы продаём велосипеды."),
+    "Haus": (
+        "Die Kinder spielen heute vor den alten Häusern, weil die Sonne scheint und es nicht regnet.",
+        "Etwas anderes.",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def mixed(models, tmp_path_factory):
+    root = tmp_path_factory.mktemp("mixed")
+    for number, (right, wrong) in enumerate(TYPED.values()):
+        write(root / "docs", {f"right{number}.txt": right, f"wrong{number}.txt": wrong})
+    with openbook.open(root / "index") as book:
+        book.add(root / "docs")
+        yield book
+
+
+@pytest.mark.parametrize("query", TYPED)
+def test_keyword_search_finds_what_was_typed(mixed, query):
+    assert find(mixed, query)[0].text == TYPED[query][0]
+
+
+def test_an_exact_identifier_comes_first_whatever_the_reranker_thinks(mixed):
+    class Contrary:
+        def score(self, query, texts):
+            return [-11 if "ERR-4012" in text else 11 for text in texts]
+
+    with openbook.open(mixed.location, reranker=Contrary()) as book:
+        assert "ERR-4012" in book.search("why has the error code err-4012 failed?")[0].text
+
+
+@given(st.text(st.characters(), min_size=1).filter(str.strip))
+@example('"unclosed AND (OR -x* \\ \x00 \x01 field:[a TO b] \ud800')
+@example("word " * 3000)
+def test_any_typed_text_is_a_valid_query(mixed, query):
+    scores = [hit.score for hit in mixed.search(query, rerank=len(query) > 30)]
+    assert scores == sorted(scores, reverse=True)
+
+
+@pytest.mark.parametrize("arguments", [(" \n",), ("x" * 30_000,), ("x", 0), ("x", 10**6)])
+def test_an_impossible_query_is_refused(mixed, arguments):
+    with pytest.raises(openbook.UsageError):
+        mixed.search(*arguments)
+
+
+def test_meaning_finds_what_shares_no_word(handbook):
+    assert not find(handbook, "money-back guarantee", where="name=office.txt")
+    assert names(handbook.search("sending my bike back", 1, mode="vector", rerank=False)) == ["refunds.md"]
+
+
+def test_a_passage_without_a_vector_keeps_its_rank(book, docs, tmp_path):
+    book.add(write(docs, {f"{n}.md": f"Lantern number {n} hangs by the {WORDS[n]}." for n in range(20)}))
+    book.add(write(tmp_path / "new", {"wick.md": "Trim the wick of a lantern weekly."}), embed=False)
+    assert names(book.search("trim the lantern wick", 1, rerank=False)) == ["wick.md"]
+
+
+def test_the_right_report_is_found_among_near_copies(book, docs):
+    for number, (company, year) in enumerate((c, y) for c in ("Acme", "Bolt", "Crux") for y in (2020, 2021, 2022)):
+        body = f"{prose(1, 3)}\n\n## Results\n\nRevenue was {number + 11} million."
+        write(
+            docs,
+            {
+                f"by-title/r{number}.md": f"# {company} annual report {year}\n\n{body}",
+                f"by-path/{company}/{year}.md": body,
+            },
+        )
+    book.add(docs)
+    for folder in ("by-title", "by-path"):
+        assert "12 million" in book.search("Acme 2021 revenue", where={"path": folder})[0].text
+
+
+@pytest.fixture
+def linked(book, docs):
+    write(
+        docs,
+        {
+            f"other{n}.md": f"# Town {n}\n\nThe founder of a bakery was born in the town of {WORDS[n]}."
+            for n in range(8)
+        },
+    )
+    write(docs, {"firm.md": "# Tidewater Cycles\n\nThe founder of Tidewater Cycles is Marit Okonkwo."})
+    write(docs, {"people/m.md": "# Marit Okonkwo (engineer)\n\nShe grew up in Lagos, her birthplace."})
+    book.add(docs)
+    return book
+
+
+def test_a_second_hop_brings_in_what_the_best_passage_names(linked):
+    question = "In which town was the founder of Tidewater Cycles born?"
+    assert names(linked.search(question, 2)) == ["firm.md", "m.md"]
+    with openbook.open(linked.location, tuning=Tuning(hop_share=0)) as without:
+        assert "m.md" not in names(without.search(question, 2))
+
+
+def test_a_second_hop_obeys_access_and_filters(linked, docs):
+    linked.allow(docs / "people", "group:hr")
+    for scope in ({"principals": []}, {"where": "path!=people"}):
+        assert "m.md" not in names(linked.search("Where was the founder of Tidewater Cycles born?", 20, **scope))
+
+
+def test_a_settled_query_is_reranked_less_deeply(book, docs):
+    read = []
+
+    class Counting(LocalReranker):
+        def score(self, query, texts):
+            read.append(len(texts))
+            return super().score(query, texts)
+
+    book.add(write(docs, {f"{n}.md": prose(n, 1, 1) for n in range(40)} | {"z.md": "Zebras migrate in July."}))
+    with openbook.open(book.location, reranker=Counting(DEFAULT_RERANKER)) as counted:
+        counted.search("when do zebras migrate")
+        counted.search("harbour ledger copper signal meadow engine winter")
+    assert read[0] == Tuning().least_reranked < read[1]
+
+
+def test_english_models_leave_other_languages_to_the_keywords(book, docs):
+    book.add(
+        write(
+            docs,
+            {"a.md": "Клиент может вернуть велосипед в течение тридцати дней.", "b.md": "Магазин открыт по будням."},
+        )
+    )
+    assert book.search("когда вернуть велосипед") == find(book, "когда вернуть велосипед")
+    assert MULTILINGUAL_EMBEDDER in book.status().advice[0]
+
+
+def test_bm25_equals_the_textbook_formula(tmp_path):
+    chance = random.Random(3)
+    bags = [
+        chance.choices(["red", "green", "blue", "pink", "grey"], k=chance.randint(1, 30)) + [f"{n}"] for n in range(60)
+    ]
+    store = EmbeddedStore(tmp_path / "index")
+    with store.write() as writer:
+        writer.replace(StoredDocument("-", None), [Passage(" ".join(bag)) for bag in bags])
+    mean = sum(map(len, bags)) / len(bags)
+
+    def textbook(bag):
+        holders, counts = Counter(word for other in bags for word in set(other)), Counter(bag)
+        rarity = {
+            word: math.log(1 + (len(bags) - holders[word] + 0.5) / (holders[word] + 0.5)) for word in ("red", "blue")
+        }
+        return sum(
+            rarity[word] * counts[word] / (counts[word] + 1.2 * (0.25 + 0.75 * len(bag) / mean)) for word in rarity
+        )
+
+    with store.view() as view:
+        matches = view.match_words(term_groups("red blue", []), 10)
+    assert [match.score for match in matches] == pytest.approx(sorted(map(textbook, bags), reverse=True)[:10], rel=1e-5)
+
+
+def test_one_weak_match_among_100_000_is_found_under_a_filter(tmp_path):
+    """The better matches are all in the half that the filter shuts out."""
+    store, chance = EmbeddedStore(tmp_path / "index"), np.random.default_rng(1)
+    with store.write() as writer:
+        writer.use_embedder(EmbedderRecord("test", "test"))
+        for half, word in (("out", "needle needle"), ("in", "hay")):
+            writer.replace(
+                StoredDocument(half, None, metadata={"half": half}), (Passage(f"{word} {n}") for n in range(50_000))
+            )
+        weak = Passage(f"needle {prose(1, 3)}")
+        writer.replace(StoredDocument("weak", None, metadata={"half": "in", "only": True}), [weak])
+    with store.view() as view:
+        waiting = view.without_vector(200_000)
+    vectors = chance.normal(size=(len(waiting), 16))
+    vectors[:, 0] = [0.5 if text == weak.text else 50 if "needle" in text else -1 for text in waiting.values()]
+    with store.write() as writer:
+        writer.save_vectors("test", list(waiting), vectors)
+    for where, is_found in ((None, False), ("only=true", True), ("half=in", True)):
+        with store.view(Scope(conditions=parse_where(where))) as view:
+            for matches in (view.match_words(term_groups("needle", []), 10), view.match_vector(np.eye(16)[0], 10)):
+                assert (view.passages([matches[0].id])[0].document.name == "weak") == is_found
