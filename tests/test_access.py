@@ -169,3 +169,50 @@ def test_no_forbidden_text_or_name_is_in_any_output(models, files, rules, ticket
         for n, may_see in allowed.items():
             assert any(f"{mark}{n}" in repr(outputs) for mark in ("name", "secret", "key")) == may_see
         assert book.status(principals=caller).passages == sum(d.passages for d in book.documents(principals=caller))
+
+
+@pytest.mark.parametrize("name", ["pay.md", "other-name.md"])
+def test_restrictions_follow_a_copy_with_one_word_changed(company, docs, name):
+    write(docs, {name: SALARIES.replace("director", "boss")})
+    company.sync()
+    assert seen_by(company) == ["public.md"]
+
+
+def test_restrictions_follow_an_edited_file_into_a_new_source(company, docs, tmp_path):
+    (docs / "hr").rename(tmp_path / "people")
+    write(tmp_path / "people", {"pay.md": f"{SALARIES} More."})
+    company.add(tmp_path / "people")
+    assert seen_by(company) == ["public.md"]
+
+
+def test_an_inherited_or_lifted_rule_does_not_haunt_later_files(company, docs):
+    for text in (SALARIES, None, "Unrelated."):
+        write(docs, {"notes.md": text}) if text else (docs / "notes.md").unlink()
+        company.sync()
+    company.allow("*.secret", "group:other")
+    write(docs, {"hr/pay.md": "Changed."})
+    company.sync()
+    company.allow(docs / "hr", None)
+    write(docs, {"hr/pay.md": SALARIES})
+    company.sync()
+    assert seen_by(company) == ["notes.md", "pay.md", "public.md"]
+
+
+def test_a_rule_holds_under_odd_folder_names_and_links(book, tmp_path):
+    root = write(tmp_path / "plans [2024]", {"a/x.md": "One.", "b/y.md": "Two.", "z.md": "Three."})
+    book.add(root)
+    book.allow(root / "a" / "*.md", "group:hr")
+    root.rename(tmp_path / "elsewhere")
+    root.symlink_to(tmp_path / "elsewhere")
+    book.allow(root / "b", "group:hr")
+    assert seen_by(book) == ["z.md"]
+
+
+def test_a_project_moved_out_of_a_rule_above_it_stays_restricted(models, tmp_path):
+    with openbook.open(tmp_path / "hr" / "project" / "index") as book:
+        book.add(write(tmp_path / "hr" / "project" / "docs", {"pay.md": SALARIES}))
+        book.allow(tmp_path / "hr", "group:hr")
+    write((tmp_path / "hr" / "project").rename(tmp_path / "moved"), {"docs/pay.md": "Rewritten."})
+    with openbook.open(tmp_path / "moved" / "index") as book:
+        book.sync()
+        assert (seen_by(book), seen_by(book, "group:hr")) == ([], ["pay.md"])

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -151,3 +152,10 @@ def test_what_is_derived_is_rebuilt_from_the_text(book, docs, damage):
         assert {"b.md", "ticket"} <= set(names(reopened.search("lantern", rerank=False)))
         reopened.sync()
         assert (contents(reopened), reopened.search("lantern", rerank=False)) == (before, hits)
+
+
+def test_a_book_does_not_write_into_an_index_that_was_replaced(book):
+    shutil.rmtree(book.location)
+    openbook.open(book.location).close()
+    with pytest.raises(openbook.StoreError, match="Open it again"):
+        book.put("ticket", "The only copy.")

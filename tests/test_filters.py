@@ -55,6 +55,7 @@ def test_a_filter_means_the_same_typed_or_as_a_mapping(reports, typed, mapping, 
     [
         ({"taem": "x"}, "Did you mean team.*due, extension"),
         ("team", "KEY=VALUE"),
+        ("path=[z-a]*", "valid glob"),
         ("year>soon", "one number or one date"),
         ("due>01/02/2024", "2024-03-31"),
         ({"year": {"near": 1}}, "operator"),

@@ -85,7 +85,7 @@ def test_deleted_file_is_never_cited(book, docs):
 
 def test_a_file_that_breaks_does_not_pass_off_its_old_text(book, docs):
     book.add(write(docs, {"a.md": "Lanterns."}))
-    write(docs, {"a.md": b"\0\0broken"})
+    write(docs, {"a.md": b"\0\0\1\2broken"})
     assert not find(book, "lantern")
     assert names(book.status().problems) == ["a.md"]
     write(docs, {"a.md": "Candles."})
@@ -191,3 +191,30 @@ def test_watch_sees_new_and_changed_files(book, docs):
     give_up.cancel()
     stop.set()
     reports.close()
+
+
+def test_adding_one_inner_source_again_leaves_the_others_their_files(book, docs):
+    write(docs, {"a/a.md": "Lanterns.", "b/b.md": "Candles."})
+    book.add(docs, docs / "a", docs / "b")
+    book.add(docs / "a")
+    book.remove(docs)
+    assert [source.documents for source in book.status().sources] == [1, 1]
+
+
+def test_a_folder_swapped_for_a_link_is_not_followed(book, docs, tmp_path):
+    book.add(write(docs, {"sub/a.md": "Lanterns."}))
+    shutil.rmtree(docs / "sub")
+    (docs / "sub").symlink_to(write(tmp_path / "outside", {"a.md": "Private lanterns."}))
+    assert not find(book, "lantern")
+
+
+def test_an_index_moved_up_beside_an_outside_source_still_knows_it(models, tmp_path):
+    with openbook.open(tmp_path / "p" / "index") as book:
+        book.add(
+            write(tmp_path / "p" / "docs", {"a.md": "Candles."}), write(tmp_path / "common", {"b.md": "Lanterns."})
+        )
+    for name in ("index", "docs"):
+        (tmp_path / "p" / name).rename(tmp_path / name)
+    with openbook.open(tmp_path / "index") as book:
+        book.remove(tmp_path / "common")
+        assert names(find(book, "lantern candle")) == ["a.md"]

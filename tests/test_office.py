@@ -205,3 +205,31 @@ def test_mail_nested_past_the_limit_is_reported():
         message, inner = letter(), message
         message.add_attachment(inner)
     assert "attachments deep" in read("a.eml", message.as_bytes()).losses[0]
+
+
+def test_docx_keeps_raised_digits_and_its_header():
+    document = docx.Document()
+    document.sections[0].header.paragraphs[0].text = "Contract 4711"
+    document.add_paragraph("Up to 10").add_run("6").font.superscript = True
+    assert texts(read("a.docx", saved(document))) == ["Contract 4711", "Up to 10^6"]
+
+
+def test_a_slides_merged_cell_stands_in_each_of_its_rows():
+    deck = pptx.Presentation()
+    table = deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_table(3, 2, 0, 0, 9999, 9999).table
+    table.cell(1, 0).merge(table.cell(2, 0))
+    for cell, text in {(0, 0): "Zone", (0, 1): "Item", (1, 0): "North", (1, 1): "a", (2, 1): "b"}.items():
+        table.cell(*cell).text = text
+    table.cell(2, 1).text_frame.paragraphs[0].runs[0].font._element.set("strike", "sngStrike")
+    assert texts(read("a.pptx", saved(deck))) == ["Zone | Item", "North | a", "North | ~~b~~"]
+
+
+def test_half_of_a_file_is_not_passed_as_whole():
+    message = letter()
+    message.add_attachment(b"words " * 200, "text", "plain", filename="a.txt")
+    for name, data in (("a.eml", message.as_bytes()[:-300]), ("a.rtf", rb"{\rtf1 One.\par Tw")):
+        assert "cut short" in read(name, data).losses[0]
+
+
+def test_a_malformed_address_does_not_cost_the_message():
+    assert texts(read("a.eml", 'To: "\nSubject: Hi\n\nText.'))[-1] == "Text."

@@ -47,11 +47,36 @@ def test_running_headers_and_page_numbers_are_left_out():
     assert text.count("Acme internal manual") == 1
 
 
+def test_content_in_the_margins_is_kept_though_it_is_regular():
+    def page(number, total):
+        def draw(canvas):
+            for height, line in (
+                (800, f"Cover applies to zone {number}"),
+                (600, FILLER[:67]),
+                (40, f"Total: {total}.00"),
+            ):
+                canvas.drawString(72, height, line)
+
+        return draw
+
+    text = text_of(drawn(*(page(number, total) for number, total in enumerate([500, 200, 500, 500], 1))))
+    assert (text.count("Cover applies"), text.count("Total: 500.00")) == (4, 3)
+
+
 def test_a_sentence_and_a_word_are_joined_across_breaks():
     first = [FILLER[:67], "The committee met to discuss the inter-", "national agreement and decided that the"]
     blocks = read(drawn(first, ["budget would stay as it was. Nothing else was said at that meeting."])).blocks
     assert blocks[0].text.endswith("international agreement and decided that the budget would stay as it was.")
     assert (blocks[1].text, blocks[1].page) == ("Nothing else was said at that meeting.", 2)
+
+
+def test_a_compound_keeps_its_hyphen_across_lines():
+    assert (
+        text_of(
+            drawn([FILLER[:67], "A self-locking nut is used here, because only a self-", "locking nut holds."])
+        ).count("self-locking")
+        == 2
+    )
 
 
 def test_marks_that_mean_something_in_markdown_are_kept():

@@ -115,6 +115,14 @@ def test_a_bad_query_is_refused(book, database, query, reason):
     assert not book.status().sources
 
 
+def test_a_failed_add_changes_no_access(book, database):
+    book.add(SqlSource(database[0], QUERY), allow="group:hr")
+    with pytest.raises(openbook.SourceOfflineError):
+        book.add(SqlSource(database[0], "SELECT oops FROM tickets"), allow="group:sales")
+    assert not find(book, "lantern", principals=["group:sales"])
+    assert not book.sync().offline
+
+
 def test_a_refused_login_does_not_show_the_password(book, postgres, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", "hunter2")
     with pytest.raises(openbook.SourceOfflineError, match="authentication failed") as raised:

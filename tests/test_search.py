@@ -173,7 +173,7 @@ def test_english_models_leave_other_languages_to_the_keywords(book, docs):
 def test_bm25_equals_the_textbook_formula(tmp_path):
     chance = random.Random(3)
     bags = [
-        chance.choices(["red", "green", "blue", "pink", "grey"], k=chance.randint(1, 30)) + [f"{n}"] for n in range(60)
+        [*chance.choices(["red", "green", "blue", "pink", "grey"], k=chance.randint(1, 30)), f"{n}"] for n in range(60)
     ]
     store = EmbeddedStore(tmp_path / "index")
     with store.write() as writer:

@@ -34,9 +34,31 @@ def test_a_title_and_empty_rows_do_not_displace_the_header(padding):
     assert (reading.blocks[-1].header, reading.blocks[-1].lines) == ("Price list\nName | City | Price", (8, 8))
 
 
-def test_a_second_table_gets_its_own_header():
-    last = read("a.csv", "Part,Price,Stock\nBell,5,7\nLamp,9,2\n\nShop,Town,Owner\nOne,Ghent,Ada\n").blocks[-1]
-    assert last.header == "Shop | Town | Owner"
+FIRST = "Part,Price,Stock\nBell,5,7\nLamp,9,2\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        (f"{FIRST}\nShop,Town,Owner\nOne,Ghent,Ada", "Shop | Town | Owner"),
+        (f"{FIRST}\nSales\nShop,2023,2024\nOne,5,6", "Sales\nShop | 2023 | 2024"),
+        (f"{FIRST}\nHorn,,\nSeat,3,4", "Part | Price | Stock"),
+        (f"{FIRST}\nHorn,none,none\nSeat,3,4", "Part | Price | Stock"),
+        (",Price\napple,1\npear,2", " | Price"),
+        (
+            "Report,Sales,2024\n\na,b,c,d,e,f,g\n1,2,3,4,5,6,7\n1,2,3,4,5,6,7",
+            "Report Sales 2024\na | b | c | d | e | f | g",
+        ),
+        ("Shop,2023,,2024,\n,Q1,Q2,Q1,Q2\nOne,1,2,3,4", "Shop | 2023 |  | 2024\n | Q1 | Q2 | Q1 | Q2"),
+    ],
+)
+def test_the_last_row_has_the_right_header(text, header):
+    assert read("a.csv", text).blocks[-1].header == header
+
+
+def test_quotation_marks_that_are_text_join_no_rows():
+    lines = ["id\ttext", '1\t"Hello she said', '2\ta 5" nail']
+    assert texts(read("a.tsv", "\n".join(lines))) == [line.replace("\t", " | ") for line in lines]
 
 
 def test_an_unclosed_quote_is_reported():
@@ -65,6 +87,12 @@ def test_no_grid_loses_or_repeats_a_cell(rows):
         (2_500_000, '0.0,,"M"', "2.5M"),
         (7, "00000", "00007"),
         (5551234567, "(000) 000-0000", "(555) 123-4567"),
+        (-1200, "[$$-409]#,##0.00;[Red][$$-409]#,##0.00", "-$1,200.00"),
+        (-5, '#,##0" CR";#,##0" DR"', "5 DR"),
+        (5, 'General" kg"', "5 kg"),
+        (0.256, "[>0]0.0%;0.0%", "25.6%"),
+        (0, '"Yes";;"No"', "No"),
+        (timedelta(hours=-1.5), "[h]:mm", "-1:30"),
         (1.5, "# ?/?", "1.5"),
         (True, "General", "TRUE"),
         (datetime(2024, 3, 1), "mm-dd-yy", "2024-03-01"),

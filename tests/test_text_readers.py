@@ -174,6 +174,20 @@ def test_a_file_saved_another_way_reads_the_same(name, encoding, newline):
     assert outline(read(name, text.replace("\n", newline), encoding)) == outline(read(name, text))
 
 
+def test_colour_codes_hard_spaces_and_a_stray_nul_change_no_word():
+    assert outline(read("a.md", "\x1b[32m#\xa0Title\x1b[0m\n\nText.\0\n")) == outline(
+        read("a.md", "# Title\n\nText.\n")
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Tea £2.50 at 20 °C", "cp1252"), ("Łukasz mieszkał w Łodzi", "cp1250"), ("Иван живёт в Москве", "cp1251")],
+)
+def test_an_old_encoding_is_recognised(text, encoding):
+    assert read("a.txt", text, encoding).blocks[0].text == text
+
+
 def test_a_charset_in_an_example_does_not_change_the_decoding():
     assert read("a.md", '`<meta charset="koi8-r">`\n\nCafé').blocks[-1].text == "Café"
 
@@ -184,3 +198,34 @@ def test_binary_data_is_a_problem_only_where_text_was_promised():
     with pytest.raises(ReadError, match="binary") as raised:
         FormatReader().read("notes.txt", b"\x7fELF\0\0\1")
     assert not isinstance(raised.value, NotADocumentError)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("a.html", "<p>Now <del>$50</del> $30", ["Now ~~$50~~ $30"]),
+        (
+            "a.html",
+            "<h3><button>Why?</button></h3><div aria-hidden=true>Because we can.</div>",
+            ["Why?", "Because we can."],
+        ),
+        ("a.xhtml", '<head><script src="a.js"/></head><p>Text.</p>', ["Text."]),
+        ("a.html", "<font>" * 600 + "Text.", ["Text."]),
+        ("a.rst", "Version |v| is out.\n\n.. |v| replace:: 4.2", ["Version 4.2 is out."]),
+        (
+            "a.rst",
+            ".. list-table::\n   :header-rows: 1\n\n   * - a\n     - b\n   * - 1\n     - 2\n       3",
+            ["a | b", "1 | 2 3"],
+        ),
+        ("a.rst", '.. csv-table::\n   :header: "a", "b"\n\n   "1, 2", 3', ["a | b", "1, 2 | 3"]),
+        ("a.rst", "== ==\nOp Is\n== ==\n+  -\n== ==", ["Op | Is", "+ | -"]),
+    ],
+    ids=lambda value: str(value)[:25],
+)
+def test_markup_keeps_its_meaning(name, text, expected):
+    assert [block.text for block in read(name, text).blocks] == expected
+
+
+def test_html_lines_count_what_is_left_out():
+    text = "<pre>\ntwo\nthree\n</pre>\n<div\n id=a>six\n<script>\n\n</script><!--\n-->ten</div>"
+    assert [block.lines for block in read("a.html", text).blocks] == [(2, 3), (6, 6), (10, 10)]

@@ -84,7 +84,7 @@ def _gist(stored: Stored) -> tuple[str, str]:
 
 
 def _is_repeat(stored: Stored, said: list[tuple[str, str]]) -> bool:
-    """One changed word may be the number, the name or the "not" that matters, so only layout and articles may differ."""
+    """One word may be the number, name or "not" that matters, so only layout and articles may differ."""
     context, text = _gist(stored)
     return any(text == other_text and context in (other_context, "") for other_context, other_text in said)
 

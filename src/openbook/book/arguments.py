@@ -10,8 +10,9 @@ from typing import Any
 from openbook.errors import NotFoundError, UsageError
 from openbook.indexing.labels import is_glob
 from openbook.records import Metadata
+from openbook.sources.folder import is_within
 from openbook.store import Scope, Store, StoredDocument, View
-from openbook.store.filters import Where, clean_metadata, parse_where, valid_text
+from openbook.store.filters import Where, clean_metadata, glob_matcher, parse_where, valid_text
 
 StrPath = str | os.PathLike[str]
 Principals = Iterable[str] | str | None
@@ -69,7 +70,18 @@ def scope_from(store: Store, where: Where, principals: Principals) -> Scope:
 
 
 def anchored_glob(pattern: str) -> str:
-    return real_path(pattern) if pattern.startswith(("./", "../", "~")) or Path(pattern).is_absolute() else pattern
+    is_anchored = pattern.startswith(("./", "../", "~")) or Path(pattern).is_absolute()
+    glob_matcher(pattern := real_path(pattern) if is_anchored else pattern)  # It refuses a bad one.
+    return pattern
+
+
+def indexed_path(view: View, given: StrPath) -> str:
+    """A path as the index names it. A source keeps its name if it is moved away, and a link is left in its place."""
+    real = real_path(given)
+    for source in view.sources():
+        if source.is_local and is_within(real, target := os.path.realpath(source.location)):
+            return source.location + real.removeprefix(target)
+    return real
 
 
 def source_location(view: View, given: StrPath) -> str:
@@ -78,7 +90,7 @@ def source_location(view: View, given: StrPath) -> str:
     for source in view.sources():
         if name.rstrip("/") in (source.location.rstrip("/"), source.options.get("address")):
             return source.location
-    return name if "://" in name else real_path(name)
+    return name if "://" in name else indexed_path(view, name)
 
 
 def rule_path(view: View, given: StrPath) -> str:
@@ -87,15 +99,17 @@ def rule_path(view: View, given: StrPath) -> str:
     if view.document(name) or any(source.location == name for source in view.sources()):
         return name
     if is_glob(name):
-        return anchored_glob(name)
-    is_known = any(rule.path == real_path(name) for rule in view.rules())
-    return real_path(name) if is_known else existing_path(name)
+        return indexed_path(view, glob) if Path(glob := anchored_glob(name)).is_absolute() else glob
+    path = indexed_path(view, name)
+    if not any(rule.path == path for rule in view.rules()):
+        existing_path(name)
+    return path
 
 
 def find_document(view: View, given: StrPath) -> StoredDocument:
     """By its name, its path from here, or the end of its path."""
     name = valid_text(os.fspath(given))
-    if document := view.document(name) or view.document(real_path(name)):
+    if document := view.document(name) or view.document(indexed_path(view, name)):
         return document
     ending = os.sep + str(Path(name))
     names = sorted(known for known in view.inventory() if known.endswith(ending))

@@ -27,7 +27,7 @@ from openbook.retrieval import Mode, Query, Retriever, Tracer, Tuning
 from openbook.settings import DEFAULT_EMBEDDER, DEFAULT_GENERATOR, DEFAULT_RERANKER, find_index
 from openbook.sources import Source
 from openbook.sources.folder import FolderSource, is_within
-from openbook.store import Scope, Store, View
+from openbook.store import Scope, Store, StoredDocument, View
 from openbook.store.embedded import EmbeddedStore
 from openbook.store.filters import Where, valid_text
 
@@ -147,7 +147,9 @@ class Book:
         if not isinstance(text, str) or not text.strip():
             raise UsageError(f"The text of {id} must be a string that is not empty. To remove it, use delete().")
         name, metadata = arguments.document_id(id), arguments.metadata_from(meta)
-        report = self._indexer().put(name, valid_text(text), title, metadata, arguments.principals_from(allow))
+        report = self._indexer().put(
+            name, valid_text(text), title and valid_text(title), metadata, arguments.principals_from(allow)
+        )
         return self._embedded(report, embed)
 
     def delete(self, id: str) -> Report:
@@ -220,9 +222,7 @@ class Book:
         """What was read of a document, in reading order."""
 
         def read(view: View, _: Scope) -> list[Passage]:
-            found = arguments.find_document(view, document)
-            if found.digest:
-                check_current(view, [found])
+            found = _current_document(view, document)
             if not found.passages:
                 raise ReadError(f"{found.name} {'was skipped: ' if found.is_skipped else ''}{found.problem}.")
             return [stored.passage for stored in view.passages_of(found.name)]
@@ -230,9 +230,7 @@ class Book:
         return self._read(read, None, principals)
 
     def document(self, document: StrPath, *, principals: Principals = None) -> Document:
-        return self._read(
-            lambda view, _: reporting.document_from(arguments.find_document(view, document)), None, principals
-        )
+        return self._read(lambda view, _: reporting.document_from(_current_document(view, document)), None, principals)
 
     def documents(self, *, where: Where = None, principals: Principals = None) -> list[Document]:
         with self._store.view(arguments.scope_from(self._store, where, principals)) as view:
@@ -245,10 +243,8 @@ class Book:
     def covers(self, *paths: StrPath) -> bool:
         """Whether the index's sources hold all that is at these paths."""
         with self._store.view() as view:
-            sources = [source for source in view.sources() if source.is_local]
-        return all(
-            any(FolderSource(s.location).holds(arguments.existing_path(path)) for s in sources) for path in paths
-        )
+            folders = [FolderSource(source.location) for source in view.sources() if source.is_local]
+        return all(any(folder.holds(arguments.real_path(path)) for folder in folders) for path in paths)
 
     def _read(self, read: Callable[[View, Scope], T], where: Where, principals: Principals) -> T:
         def reread(names: set[str]) -> None:
@@ -282,3 +278,9 @@ class Book:
         embedded = embed_waiting(self._store, self._embedder(), self._progress, stop) if embed else report.embedded
         with self._store.view() as view:
             return replace(report, embedded=embedded, without_vector=view.count_without_vector())
+
+
+def _current_document(view: View, name: StrPath) -> StoredDocument:
+    found = arguments.find_document(view, name)
+    check_current(view, [found] if found.digest else [])
+    return found

@@ -77,7 +77,7 @@ def pieces_of(block: Block, tokens: int | None, room: Room, count: Count) -> lis
 
 
 def _mark_even_cuts(pieces: list[Piece], room: Room) -> None:
-    """Two halves of a paragraph say more than most of it and a stub. Only in a short block, since an edit moves them."""
+    """Two halves say more than most of a paragraph and a stub. An edit moves such cuts, so long blocks get none."""
     loads = [0, *accumulate(max((p.end - p.start + 1) / room.characters, p.tokens / room.tokens) for p in pieces)]
     for parts in range(max(2, math.ceil(loads[-1])), _MOST_EVEN_PARTS + 1):
         ideals = (loads[-1] * part / parts for part in range(1, parts))

@@ -107,9 +107,11 @@ def _current(
 ) -> Iterator[tuple["Book", list[Any]]]:
     """The book to ask, with its local folders up to date, and the filters to ask it with."""
     from openbook.book import open_private
-    from openbook.book.arguments import real_path
+    from openbook.book.arguments import existing_path, real_path
     from openbook.store.filters import EXACTLY
 
+    for path in paths if principals is None else ():  # To anyone else, a forbidden file and a missing one look alike.
+        existing_path(path)
     filters: list[Any] = list(where)
     with ExitStack() as stack:
         book = None

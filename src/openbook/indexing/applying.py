@@ -98,6 +98,7 @@ class Applier:
         if self._plan.vanished:
             with self._store.write() as writer:
                 writer.delete(self._plan.vanished)
+                writer.delete_rules(rule for name in self._plan.vanished for rule in self._labeller.inherited_by(name))
         moved = {move.old for move in self._renamed}
         return Report(
             added=tuple(sorted(self._added)),
@@ -175,7 +176,7 @@ class Applier:
         else:
             self._trace_origin(document, task, passages or [])
         document = self._labeller.labelled(document)
-        self._lineage.note(document)
+        self._lineage.note(document, before)
         if document != before:
             self._batch.documents.append((document, passages))
             self._batch.passages += len(passages or ()) + 1
@@ -187,11 +188,12 @@ class Applier:
         twins, former = [], None
         if task.is_file and task.size:
             with self._store.view() as view:
-                twins = [twin for twin in self._lineage.twins(view, document) if twin.source]
+                twins = self._lineage.twins(view, document, task.before)
                 former = self._lineage.former_name(document, twins) if not task.before else None
                 if self._labeller.has_rules:
+                    origins = [former] if former else twins
                     locks = self._lineage.inherited_locks(
-                        view, document, passages, twins, former, is_new_source=is_new_source
+                        view, document, passages, origins, is_new_source=is_new_source
                     )
                     self._restrict(document, set(locks))
         if task.before:
@@ -204,6 +206,7 @@ class Applier:
             self._added.append(document.name)
 
     def _restrict(self, document: StoredDocument, locks: set[tuple[str, ...]]) -> None:
+        locks &= self._labeller.groups  # A rule that has been lifted since must not come back.
         missing = sorted(locks.difference(self._labeller.locks(document.name, document.source)))
         for principals in missing:
             self._batch.rules.append(rule := Rule(document.name, principals, inherited=True))

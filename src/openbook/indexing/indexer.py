@@ -1,7 +1,7 @@
 """Every way to change an index's text: sources, `put` documents and access rules."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -39,7 +39,7 @@ class Indexer:
         with self._turn():
             with self._store.view() as view, self._store.write() as writer:
                 before, rules = {known.location: known for known in view.sources()}, view.rules()
-                sources = dict(before)
+                sources, rules_before = dict(before), rules
                 for new in added:
                     old = sources.get(new.location, new)
                     metadata, interval = {**old.metadata, **new.metadata}, new.interval or old.interval
@@ -49,23 +49,26 @@ class Indexer:
                         rules = _set_rule(writer, rules, new.location, allow)
                 if allow is not None or any(new.metadata for new in added):
                     _relabel(view, writer, Labeller(sources.values(), rules))
-            report = self._sync(lambda other: any(_overlap(other, new) for new in added), retry=True, reported=added)
-            self._take_back(
-                [found for found in report.offline if found.document in {new.location for new in added}], before
-            )
+            report = self._sync(_overlapping(added, sources.values()), retry=True, reported=added)
+            new_or_remote = {new.location for new in added if not (new.is_local and new.location in before)}
+            if failed := [found for found in report.offline if found.document in new_or_remote]:
+                self._take_back({found.document for found in failed}, before, rules_before)
+                raise SourceOfflineError(f"Cannot add {failed[0].document}: {failed[0].reason}.")
             return report
 
-    def _take_back(self, failed: list[Problem], before: Mapping[str, SourceRecord]) -> None:
+    def _take_back(self, failed: set[str], sources: Mapping[str, SourceRecord], rules: list[Rule]) -> None:
         """A mistyped address or query must neither stay in the index nor replace one that worked."""
-        if not (failed := [found for found in failed if not getattr(before.get(found.document), "is_local", False)]):
-            return
-        with self._store.write() as writer:
-            for location in (found.document for found in failed):
-                if location in before:
-                    writer.save_source(before[location])
+        with self._store.view() as view, self._store.write() as writer:
+            for location in failed:
+                if location in sources:
+                    writer.save_source(sources[location])
                 else:
                     writer.delete_source(location)
-        raise SourceOfflineError(f"Cannot add {failed[0].document}: {failed[0].reason}.")
+            writer.delete_rules(rule for rule in view.rules() if rule.path in failed)
+            writer.save_rules(restored := [rule for rule in rules if rule.path in failed])
+            others = [rule for rule in view.rules() if rule.path not in failed]
+            records = (sources.get(s.location, s) if s.location in failed else s for s in view.sources())
+            _relabel(view, writer, Labeller(records, others + restored))
 
     def sync(self, chosen: Chosen, *, retry: bool, wait: float = WAIT) -> Report:
         """With `retry`, documents that could not be read at all are tried again even if they are unchanged."""
@@ -78,7 +81,8 @@ class Indexer:
             with self._store.view() as view:
                 labeller = _labeller(view)
                 documents = filter(None, map(view.document, names))
-                jobs = [Job(FolderSource(d.source), Entry(d.name)) for d in documents if d.source]
+                folders = ((FolderSource(d.source), d.name) for d in documents if d.source)
+                jobs = [Job(folder, Entry(name)) for folder, name in folders if folder.holds(name)]
             Applier(self._store, self._preparer, labeller, Plan(jobs), set(), set(), lambda _: None).run()
 
     def remove(self, location: str) -> Report:
@@ -103,7 +107,7 @@ class Indexer:
                     else:
                         writer.delete([document.name for document in own])
             if heir:
-                return self._sync(lambda other: _overlap(other, others[heir]), retry=False, reported=[removed])
+                return self._sync(_overlapping([others[heir]], others.values()), retry=False, reported=[removed])
             return Report(removed=tuple(document.name for document in own))
 
     def put(
@@ -255,6 +259,12 @@ def _is_worth_retrying(document: StoredDocument) -> bool:
 
 def _labeller(view: View) -> Labeller:
     return Labeller(view.sources(), view.rules())
+
+
+def _overlapping(named: Sequence[SourceRecord], sources: Iterable[SourceRecord]) -> Chosen:
+    """A folder is scanned together with all that are inside it, or it would take their files for its own."""
+    near = [source for source in sources if any(_overlap(source, other) for other in named)]
+    return lambda source: any(_overlap(source, other) for other in near)
 
 
 def _overlap(one: SourceRecord, other: SourceRecord) -> bool:

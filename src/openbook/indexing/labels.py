@@ -22,6 +22,8 @@ class Labeller:
         self._sources = {source.location: source for source in sorted(sources, key=lambda s: len(s.location))}
         self._rules: dict[str, list[Rule]] = defaultdict(list)
         self._globs: list[str] = []
+        self.groups: set[tuple[str, ...]] = set()
+        """The principals of each rule."""
         for rule in rules:
             self.add(rule)
 
@@ -33,6 +35,10 @@ class Labeller:
         if is_glob(rule.path) and not rule.inherited and rule.path not in self._globs:
             self._globs.append(rule.path)
         self._rules[rule.path].append(rule)
+        self.groups.add(rule.principals)
+
+    def inherited_by(self, name: str) -> list[Rule]:
+        return [rule for rule in self._rules.get(name, ()) if rule.inherited]
 
     def locks(self, name: str, source: str | None, allow: tuple[str, ...] | None = None) -> Locks:
         """Every rule that covers a document must be met, so where rules overlap the stricter wins."""

@@ -35,6 +35,7 @@ def make_plan(
     plan = Plan()
     listed: dict[str, tuple[Source, Entry]] = {}
     kept: list[str] = []
+    put = {name for name, known in inventory.items() if known.source is None}
     # A file that two sources list belongs to the inner one.
     for record, source in sorted(sources, key=lambda pair: len(pair[0].location)):
         try:
@@ -45,6 +46,10 @@ def make_plan(
             plan.sources.append(replace(record, offline=str(error)))
             continue
         entries = {item.name: (source, item) for item in found if isinstance(item, Entry)}
+        # A text that was `put` may have no other copy, so it keeps its name.
+        for name in entries.keys() & put:
+            found.append(Unreadable(name, "has the same name as a document that came by put; delete that one"))
+            del entries[name]
         listed |= entries
         others = sorted(item for item in found if not isinstance(item, Entry)) if len(entries) < len(found) else []
         kept += (item.name for item in others if isinstance(item, Unreadable) and item.may_pass)
@@ -58,7 +63,7 @@ def make_plan(
         known = inventory.get(name)
         if entry.version is not None and known == (source.location, entry.version, recipe) and name not in retry:
             plan.unchanged += 1
-        elif known is None or known.source is not None:  # A text that was `put` may have no other copy.
+        else:
             plan.jobs.append(Job(source, entry))
     online = {record.location for record in plan.sources if record.offline is None}
     staying = set(kept)

@@ -28,7 +28,8 @@ def stored_embedder(name: str) -> Embedder:
     """For the name in an index, which anyone may have written."""
     if name.startswith(servers.PREFIXES) and not trust.is_granted(f"embedder {name}"):
         raise ModelError(
-            f"This index sends text to {name}, which you have not agreed to. To agree, run: openbook sync --embedder {name}"
+            f"This index sends text to {name}, which you have not agreed to. "
+            f"To agree, run: openbook sync --embedder {name}"
         )
     return embedder_for(name)
 

@@ -33,7 +33,7 @@ def convert(model: Published, role: str, folder: Path) -> dict[str, Any]:
 class _Weights:
     def __init__(self, model: Published) -> None:
         self._file: Any = safe_open(model.weights(), framework="numpy")
-        stored = self._file.keys()
+        stored = self._file.keys()  # type: ignore[no-untyped-call]
         self._names = {re.sub(r"^(bert|roberta)\.", "", name): name for name in stored}
 
     def __getitem__(self, name: str) -> NDArray[np.float32]:

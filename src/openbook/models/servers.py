@@ -27,7 +27,7 @@ class Server:
 
     @classmethod
     def named(cls, name: str) -> "Server":
-        """From ollama:MODEL, openai:MODEL or http://HOST/v1#MODEL. Each kind has a key of its own, and gets no other."""
+        """From ollama:MODEL, openai:MODEL or http://HOST/v1#MODEL. Each kind gets only its own key."""
         provider, _, model = name.partition(":")
         if provider == "ollama":
             host = os.environ.get("OLLAMA_HOST") or "127.0.0.1"

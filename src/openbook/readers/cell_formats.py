@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache
+from operator import eq, ge, gt, le, lt, ne
 
 _TOKEN = re.compile(r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(.)')
 _DATE_PART = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]|am/pm|y+|m+|d+|h+|s+|.', re.IGNORECASE)
@@ -11,6 +12,8 @@ _DATE_PART = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]|am/pm|y+|m+|d+|h+|s+|.', re.IGN
 _LOCAL_DATES = ("mm-dd-yy", "m/d/yy", "m/d/yy h:mm", "general")
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()  # noqa: SIM905
+_CONDITION = re.compile(r"\[(<=|>=|<>|[<>=])(-?\d+(?:\.\d+)?)\]")
+_COMPARE = {"<": lt, "<=": le, ">": gt, ">=": ge, "=": eq, "<>": ne}
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -22,8 +25,10 @@ def displayed(value: object, number_format: str | None) -> str:
     if isinstance(value, int | float):
         return _number(value, number_format or "General")
     if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if "s" in (number_format or "s") else "")
+        minutes, seconds = divmod(abs(round(value.total_seconds())), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}" + (
+            f":{seconds:02}" if "s" in (number_format or "s") else ""
+        )
     if isinstance(value, date | time):
         return _moment(value, (number_format or "General").partition(";")[0])
     return str(value)
@@ -38,16 +43,33 @@ def _symbols(section: str) -> list[tuple[str, bool]]:
     ]
 
 
-def _number(value: float, number_format: str) -> str:
+def _section(value: float, number_format: str) -> tuple[list[tuple[str, bool]], bool]:
+    """The part of the format that applies, and whether it shows the sign in a way of its own."""
     sections = number_format.split(";")
-    has_own_sign = value < 0 and len(sections) > 1 and ("-" in sections[1] or "(" in sections[1])
-    symbols = _symbols(sections[has_own_sign])
+    if _CONDITION.search(number_format):
+        tests = (_CONDITION.search(section) for section in sections)
+        holding = (at for at, test in enumerate(tests) if not test or _COMPARE[test[1]](value, float(test[2])))
+        at = next(holding, 0)
+    else:
+        at = 1 if value < 0 else 2 if value == 0 else 0
+    symbols = _symbols(sections[at]) if at < len(sections) else []
+    symbols = symbols if any(text.strip() for text, _ in symbols) else _symbols(sections[0])
+    # A negative number that differs only by its colour needs its minus.
+    return symbols, "".join(text for text, _ in symbols) != "".join(text for text, _ in _symbols(sections[0]))
+
+
+def _number(value: float, number_format: str) -> str:
+    symbols, has_own_sign = _section(value, number_format)
     digits = [at for at, (text, is_code) in enumerate(symbols) if is_code and text in "0#?"]
     codes = "".join(text for text, is_code in symbols if is_code)
-    pattern = "".join(text for text, _ in symbols[digits[0] : digits[-1] + 1]) if digits else ""
-    if not re.fullmatch(r"[0#?,]+(\.[0#?]*)?", pattern) or re.search(r"[<>=]", number_format):
-        mask = "".join(text for text, _ in symbols)
-        return _masked(value, mask) if digits and re.fullmatch(r"[0#() -]+", mask) else f"{value:.15g}"
+    whole_format = "".join(text for text, _ in symbols)
+    if "general" in codes.lower():
+        return re.sub("(?i)general", f"{abs(value) if has_own_sign else value:.15g}", whole_format)
+    if not digits:
+        return whole_format.strip() if any(map(str.isalpha, whole_format)) and not codes.strip() else f"{value:.15g}"
+    pattern = "".join(text for text, _ in symbols[digits[0] : digits[-1] + 1])
+    if not re.fullmatch(r"[0#?,]+(\.[0#?]*)?", pattern):
+        return _masked(value, whole_format) if re.fullmatch(r"[0#() -]+", whole_format) else f"{value:.15g}"
     before, after = ("".join(text for text, _ in part) for part in (symbols[: digits[0]], symbols[digits[-1] + 1 :]))
     thousands = len(after) - len(after.lstrip(","))
     whole, _, fraction = pattern.partition(".")

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from openbook.readers.grids import Row, add_grid
 from openbook.readers.outline import Outline, Reading
@@ -28,8 +29,12 @@ def read_delimited(data: bytes) -> Reading:
     return outline.finish()
 
 
-def _reader(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _reader(lines: Iterator[str], separator: str, **dialect: Any) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, **dialect)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
 
 
 def _fit(sample: str, separator: str) -> tuple[int, bool]:
@@ -42,16 +47,15 @@ def _fit(sample: str, separator: str) -> tuple[int, bool]:
 
 
 def _rows(text: str, separator: str, losses: list[str]) -> Iterator[Row]:
-    has_run_out = False
-
-    def lines() -> Iterator[str]:
-        nonlocal has_run_out
-        yield from (line[0] for line in re.finditer(r".*\n|.+", text))
-        has_run_out = True
-
-    for number, cells in enumerate(_reader(lines(), separator), 1):
-        if has_run_out:  # The parser asked for more in the middle of a row.
-            losses.append(
-                f"has a quotation mark in row {number} that is never closed, so the rest was read as one cell"
-            )
-        yield number, cells
+    """Where quotation marks do not pair up as CSV's do, they are text, and each line is a row."""
+    paired = _reader(_lines(re.sub(r'" +(?=[,;|\t\n])', '"', text)), separator, strict=True)
+    rows = 0
+    try:
+        for _ in paired if '"' in text else ():
+            rows += 1
+    except csv.Error:
+        if separator == "\t":  # Most programs that write TSV never quote.
+            return enumerate(_reader(_lines(text), separator, quoting=csv.QUOTE_NONE), 1)
+        losses.append(f"has a stray quotation mark in row {rows + 1}, so each line was read as a row of its own")
+        return enumerate((next(_reader(iter([line]), separator)) for line in _lines(text)), 1)
+    return enumerate(_reader(_lines(text), separator), 1)

@@ -3,28 +3,30 @@
 import re
 
 import turbohtml
-from turbohtml import Element, Node, Text
+from turbohtml import Comment, Element, Node, Text
 
 from openbook.readers.outline import Outline, Reading, one_line
+from openbook.readers.tables import Cell, unspanned
 from openbook.records import Kind, Lines
 
 # Only what the page itself marks as clutter goes. Guessing at the main content would lose text in silence.
 _CLUTTER = (
-    "script, style, template, svg, nav, button, select, dialog, [aria-hidden=true], .headerlink, "
+    "script, style, template, svg, nav, select, dialog, .headerlink, "
     "[role=navigation], [role=banner], [role=contentinfo], [role=search], [role=menu], body > footer, "
     ".navheader, .navfooter, .mw-editsection"
 )
-_INLINE = frozenset(
-    "a abbr acronym b bdi bdo big br cite code data del dfn em font i img ins kbd label mark nobr q rp rt ruby s samp "  # noqa: SIM905
-    "small span strike strong sub sup time tt u var wbr math".split()
-)
+_INLINE_TAGS = """a abbr acronym b bdi bdo big br button cite code data del dfn em font i img ins kbd label mark math
+nobr q rp rt ruby s samp small span strike strong sub sup time tt u var wbr"""
+_INLINE = frozenset(_INLINE_TAGS.split())
 _BLOCKS = "p, div, pre, table, ul, ol, h1, h2, h3, h4, h5, h6"
 _HEADING = re.compile(r"h[1-6]")
+_SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe)\b([^<>]{0,500})/>")
 _TERM_LEVEL = 10
 
 
 def read_html(data: bytes) -> Reading:
-    page = turbohtml.parse(data, detect_encoding=True)
+    # In XHTML these may close themselves; to an HTML parser, the rest of the page would be their content.
+    page = turbohtml.parse(_SELF_CLOSED.sub(rb"<\1\2></\1>", data), detect_encoding=True, source_locations=True)
     title = page.select_one("head > title")
     outline = Outline()
     add_html(page, outline)
@@ -34,7 +36,13 @@ def read_html(data: bytes) -> Reading:
 
 def add_html(page: Node, outline: Outline, *, numbered: bool = True) -> None:
     """`numbered` is false where the page's lines are not those of the user's file."""
-    page.remove(_CLUTTER)
+    # An icon or a lone "Copy" is clutter. A question that is a button, and its folded answer, are not.
+    for control in page.select("[aria-hidden=true], div > button"):
+        if len(control.text.split()) < 3:
+            control.clear()
+    for clutter in page.select(_CLUTTER):
+        clutter.clear()  # It stays, empty, to mark the line on which the text goes on.
+    page.strip_tags("font")
     mains = page.select("main, [role=main]")
     root = mains[0] if len(mains) == 1 and mains[0].text.strip() else page.select_one("body")
     if root is not None:
@@ -56,11 +64,22 @@ def _text(node: Node) -> str:
     inner = "".join(map(_text, node.children))
     if node.tag == "sup" and inner.lstrip("-−").isdigit():  # Or else 10<sup>6</sup> would read 106.
         return f"^{inner}"
+    if node.tag in ("s", "del", "strike") and inner.strip():  # Without its line, it would read as still in force.
+        return f"~~{inner}~~"
     return inner if node.tag in _INLINE else f" {inner} "
 
 
 def _number(text: str | None, default: int) -> int:
     return int(text) if text and text.isdecimal() and len(text) < 7 else default
+
+
+def _content_line(element: Element) -> int:
+    return element.source_location.start_tag.end_line if element.source_location else element.source_line or 1
+
+
+def _end_line(element: Element) -> int:
+    end_tag = element.source_location and element.source_location.end_tag
+    return end_tag.end_line if end_tag else _content_line(element) + element.text.count("\n")
 
 
 class _Walker:
@@ -71,12 +90,14 @@ class _Walker:
 
     def children(self, parent: Element, kind: Kind) -> None:
         run: list[Node] = []
-        line = parent.source_line or 1
+        line = _content_line(parent)
         for child in parent.children:
             if isinstance(child, Element) and (child.tag not in _INLINE or child.select_one(_BLOCKS)):
                 self._add_run(run, kind, line)
                 self._element(child, kind)
-                run, line = [], (self._lines(child) or (1, 1))[1]
+                run, line = [], _end_line(child)
+            elif isinstance(child, Comment) and not "".join(node.text for node in run).strip():
+                run, line = [], line + "".join(node.text for node in run).count("\n") + child.data.count("\n")
             else:
                 run.append(child)
         self._add_run(run, kind, line)
@@ -96,7 +117,10 @@ class _Walker:
         elif element.tag == "pre":
             for line_break in element.select("br"):
                 line_break.replace_with(Text("\n"))
-            self._outline.add("code", element.text.lstrip("\n"), self._lines(element))
+            text = element.text.lstrip("\n")
+            last = _end_line(element) - text.count("\n", len(text.rstrip()))
+            lines = (max(last - text.rstrip().count("\n"), _content_line(element)), last)
+            self._outline.add("code", text, lines if self._numbered else None)
         elif element.tag == "table" and not element.select_one("table, h1, h2, h3, h4, pre"):  # Else it is layout.
             self._table(element)
         elif element.tag in ("ul", "ol"):
@@ -135,24 +159,17 @@ class _Walker:
 
     def _table(self, table: Element) -> None:
         caption = table.select_one("caption")
-        if caption:
-            self.children(caption, "paragraph")
-        rows = []
-        from_above: dict[int, tuple[str, int]] = {}  # By column: a cell that spans rows, and how many are left.
-        for row in table.select("tr"):
-            cells: list[str] = []
-            own = [cell for cell in row.children if isinstance(cell, Element)][::-1]
-            while own or len(cells) in from_above:
-                if len(cells) in from_above:
-                    (text, left), width = from_above.pop(len(cells)), 1
-                else:
-                    cell = own.pop()
-                    text, left, width = _text(cell), _number(cell.attr("rowspan"), 1), _number(cell.attr("colspan"), 1)
-                if left > 1:
-                    from_above[len(cells)] = text, left - 1
-                cells += [text, *[""] * (min(width, 50) - 1)]
-            rows.append((cells, self._lines(row)))
-        self._outline.table(rows, caption=_text(caption) if caption else "")
+        for each in table.select("caption"):
+            self.children(each, "paragraph")
+        rows = [row for row in table.select("tr") if row.select_one("td, th")]
+        cells = [[cell for cell in row.children if isinstance(cell, Element)] for row in rows]
+        grid = (
+            [Cell(_text(c), _number(c.attr("rowspan"), 1), _number(c.attr("colspan"), 1)) for c in row] for row in cells
+        )
+        title = one_line(_text(caption)) if caption else ""
+        has_only_row_names = all([cell.tag for cell in row][:2] == ["th", "td"] for row in cells)
+        placed = zip(unspanned(grid), map(self._lines, rows), strict=True)
+        self._outline.table(placed, caption=title, header=title if has_only_row_names else None)
 
     def _lines(self, element: Element) -> Lines | None:
         if not self._numbered or not (first := element.source_line):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from email.errors import CloseBoundaryNotFoundDefect
 from email.message import EmailMessage
 
 import turbohtml
@@ -14,10 +15,10 @@ import turbohtml
 from openbook.errors import NotADocumentError, ReadError
 from openbook.readers.formats import FormatReader
 from openbook.readers.html import add_html
-from openbook.readers.outline import Outline, Reading, one_line
+from openbook.readers.outline import CUT_SHORT, Outline, Reading, one_line
 from openbook.readers.text import add_text, decode
 
-_MESSAGE_START = re.compile(rb"(?m)^From \S+ +\w{3},? .*\d\d:\d\d.*\n")
+_MESSAGE_START = re.compile(rb"(?m)^From \S+(?: at \S+)? +\w{3},? .*\d\d:\d\d.*\n")
 
 
 @dataclass
@@ -26,6 +27,7 @@ class _Message:
     date: datetime | None
     bodies: list[tuple[str, bool]] = field(default_factory=list)  # Each text, and whether it is HTML.
     attachments: list[tuple[str, bytes | None]] = field(default_factory=list)
+    is_cut_short: bool = False
 
 
 def read_eml(data: bytes) -> Reading:
@@ -65,8 +67,9 @@ def _read_one(message: _Message) -> Reading:
 
 def _parsed(data: bytes) -> _Message:
     mail = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
-    fields = {name: str(mail.get(name, "")) for name in ("Subject", "From", "To", "Cc")}
-    message = _Message(fields, getattr(mail.get("Date"), "datetime", None))
+    fields = {name: str(_header(mail, name)) for name in ("Subject", "From", "To", "Cc")}
+    message = _Message(fields, getattr(_header(mail, "Date"), "datetime", None))
+    message.is_cut_short = any(isinstance(d, CloseBoundaryNotFoundDefect) for part in mail.walk() for d in part.defects)
     for part in _leaves(mail):
         kind, name = part.get_content_type(), part.get_filename()
         if kind in ("multipart/encrypted", "application/pkcs7-mime", "application/pgp-encrypted"):
@@ -84,13 +87,26 @@ def _parsed(data: bytes) -> _Message:
     return message
 
 
+def _header(mail: EmailMessage, name: str) -> object:
+    try:
+        return mail.get(name, "")
+    except (IndexError, AttributeError, ValueError):  # The parser's own faults, on a malformed address.
+        return next(value for key, value in mail.raw_items() if key.lower() == name.lower())
+
+
+def _has_text(part: EmailMessage) -> bool:
+    if part.get_content_type() == "text/html":
+        return any(body.text.strip() for body in turbohtml.parse(part.get_payload(decode=True)).select("body"))  # type: ignore[arg-type]
+    return part.get_content_type() != "text/calendar"
+
+
 def _leaves(part: EmailMessage) -> Iterator[EmailMessage]:
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
         yield part
         return
     children: Iterable[EmailMessage] = part.iter_parts()  # type: ignore[assignment]
     if part.get_content_subtype() == "alternative":  # The last is the richest; the first may only say "see HTML".
-        children = [child for child in children if child.get_content_type() != "text/calendar"][-1:]
+        children = [*filter(_has_text, children)][-1:]
     for child in children:
         yield from _leaves(child)
 
@@ -102,6 +118,8 @@ def _add(message: _Message, outline: Outline, part: str) -> None:
     fields = message.fields | {"Subject": "", "Date": f"{message.date:%Y-%m-%d %H:%M}" if message.date else ""}
     outline.add("fields", "\n".join(f"{name}: {one_line(value)}" for name, value in fields.items() if value))
     headings = outline.path
+    if message.is_cut_short:
+        outline.reading.losses.append(f"has a part ({part}) that {CUT_SHORT}" if part else CUT_SHORT)
     for text, is_html in message.bodies:
         if is_html:
             add_html(turbohtml.parse(text), outline, numbered=False)

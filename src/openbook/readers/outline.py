@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, groupby, islice
 from typing import Any
 
+from openbook.readers.tables import header_depth
 from openbook.records import Block, Kind, Lines
 
 LOCKED = "is password-protected; save a copy without the password"
@@ -12,6 +14,7 @@ CUT_SHORT = "is cut short, as after an unfinished copy or download; copy it agai
 
 _LONGEST_HEADING = 200
 _LONGEST_BLOCK = 100_000
+_WIDEST_GAP = 60  # empty cells
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -35,8 +38,21 @@ def join_lines(lines: Iterable[str]) -> str:
     text = ""
     for line in lines:
         is_broken_word = text[-1:] == "-" and text[-2:-1].isalpha() and line[:1].islower()
-        text = text[:-1] + line if is_broken_word else f"{text} {line}"
+        is_compound = "-" in text[-40:-1].rpartition(" ")[2]
+        text = (text if is_compound else text[:-1]) + line if is_broken_word else f"{text} {line}"
     return text.strip()
+
+
+def _trimmed(cells: Sequence[str]) -> list[str]:
+    texts = [cell and one_line(cell) for cell in cells]
+    while texts and not texts[-1]:
+        texts.pop()
+    if len(texts) < _WIDEST_GAP:
+        return texts
+    # One stray cell in a sheet's last column must not cost sixteen thousand bars.
+    return [
+        text for is_filled, run in groupby(texts, bool) for text in (run if is_filled else islice(run, _WIDEST_GAP))
+    ]
 
 
 class Outline:
@@ -88,18 +104,18 @@ class Outline:
         header: str | None = None,
         kind: Kind = "table",
     ) -> str:
-        """Add rows, and return their header. The first row names the columns, unless `header` continues a table."""
-        for cells, lines in rows:
-            texts = [one_line(cell) for cell in cells]
-            while texts and not texts[-1]:
-                texts.pop()
-            if not texts:
-                continue
-            row = " | ".join(texts)
-            self.add(kind, row, lines, header or "")
-            if header is None:
-                header = f"{one_line(caption)}\n{row}" if caption else row
-        return header or ""
+        """Add rows, and return their header. The first rows name the columns, unless `header` is given."""
+        filled = ((texts, lines) for cells, lines in rows if (texts := _trimmed(cells)))
+        top = list(islice(filled, 4))
+        if header is None:
+            depth = header_depth([texts for texts, _ in top])
+            for texts, lines in top[:depth]:
+                self.add(kind, " | ".join(texts), lines)
+            header = "\n".join(filter(None, [one_line(caption), *(" | ".join(texts) for texts, _ in top[:depth])]))
+            del top[:depth]
+        for texts, lines in chain(top, filled):
+            self.add(kind, " | ".join(texts), lines, header)
+        return header
 
     def finish(self, title: str = "") -> Reading:
         """Without a stated title, a heading that opens the document and encloses the rest is its title."""

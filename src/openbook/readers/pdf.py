@@ -17,6 +17,7 @@ from openbook.readers.formats import has_ocr
 from openbook.readers.outline import CUT_SHORT, LOCKED, Outline, Reading
 from openbook.readers.pdf_margins import remove_running_lines
 from openbook.readers.pdf_page import Page, PageBlock, reduced
+from openbook.readers.tables import holds_numbers
 
 _BATCH = 100  # pages
 _STAMP = 150  # A scan may have this many characters of real text: a page number, a court's stamp, an app's name.
@@ -41,6 +42,7 @@ def read_pdf(data: bytes) -> Reading:
         pages = _pages(data, len(document))
         outline.reading.losses = _read_scans(pages, document)
         remove_running_lines(pages)
+        _restore_hyphens(pages)
         for page, following in pairwise(pages):
             _finish_sentence(page, following)
         _add_pages(pages, _bookmarks(document), outline)
@@ -88,6 +90,17 @@ def _parsed(data: bytes, count: int, **options: Any) -> Iterator[Page]:
         raise ReadError(f"is a damaged PDF ({error})") from None
 
 
+def _restore_hyphens(pages: list[Page]) -> None:
+    """A word that is broken at the end of a line keeps its hyphen if the document writes it so elsewhere."""
+    blocks = [block for page in pages for block in page.blocks]
+    compounds = {word.lower() for block in blocks for word in re.findall(r"\b\w+-\w+", block.text)}
+    for block in blocks:
+        for line, following in pairwise(block.lines):
+            broken = line.text.endswith("-") and re.search(r"(-?)(\w+)-\n(\w+)", f"{line.text[-40:]}\n{following.text}")
+            if broken and (broken[1] or f"{broken[2]}-{broken[3]}".lower() in compounds):
+                block.text = re.sub(rf"\b{broken[2]}{broken[3]}\b", f"{broken[2]}-{broken[3]}", block.text, count=1)
+
+
 def _finish_sentence(page: Page, following: Page) -> None:
     """Move the end of a sentence back to the page that it starts on."""
     if not page.blocks or not following.blocks:
@@ -132,7 +145,7 @@ def _placed(bookmarks: list[_Bookmark], blocks: list[PageBlock]) -> dict[int, li
 
 
 def _add_pages(pages: list[Page], bookmarks: dict[int, list[_Bookmark]], outline: Outline) -> None:
-    open_table: tuple[str, int] | None = None  # The header and width of a table that ended the last page.
+    open_table: tuple[str, list[str]] | None = None  # The header and last row of a table that ended the last page.
     for page in pages:
         outline.page, outline.part = page.number, f"page {page.number}"
         placed = _placed(bookmarks.get(page.number, []), page.blocks)
@@ -147,17 +160,21 @@ def _add_pages(pages: list[Page], bookmarks: dict[int, list[_Bookmark]], outline
                 outline.add(block.kind, block.text)
             elif block.rows:
                 before = page.blocks[at - 1].text if at else ""
-                goes_on = open_table and not at and open_table[1] == len(block.rows[0])
+                goes_on = open_table and not at and _are_alike(open_table[1], block.rows[0])
                 header = outline.table(
                     ((row, None) for row in block.rows),
                     caption=before if re.match(r"(?i)(tab|表)\D{0,5}\d", before) and len(before) < 200 else "",
                     header=open_table[0] if open_table and goes_on and not _repeats(block, open_table[0]) else None,
                 )
-                open_table = header, len(block.rows[0])
+                open_table = (header, block.rows[-1]) if block.bottom > 0.7 * page.height else None
                 continue
             open_table = None
         for bookmark, _ in placed[len(page.blocks)]:
             outline.enter(bookmark.level, bookmark.title)
+
+
+def _are_alike(row: list[str], other: list[str]) -> bool:
+    return len(row) == len(other) and holds_numbers(row) == holds_numbers(other)
 
 
 def _repeats(table: PageBlock, header: str) -> bool:

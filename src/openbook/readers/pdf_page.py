@@ -4,14 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 from liteparse.types import LayoutBlock, LayoutCell, ParsedPage, TextItem
 
 from openbook.readers.outline import join_lines
 
-_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\*+|(~~|</?u>)")
+_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\*+|(~~|</?(?:u|sup|sub)>)")
 _LIGATURE = re.compile("[\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
 _LEADER = re.compile(r"(?: ?\.){5,}")
 _FIXED_WIDTH = re.compile(r"mono|courier|consol|menlo|typewriter|cm(?:sl|i)?tt|sftt|nimbusmon", re.IGNORECASE)
@@ -28,6 +28,8 @@ class Line:
     top: float
     bottom: float
     is_fixed_width: bool
+    has_gap: bool
+    """Whether a part of it stands far from the rest, as a page number does."""
 
 
 @dataclass(slots=True)
@@ -38,6 +40,7 @@ class PageBlock:
     level: int = 0
     lines: list[Line] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
+    bottom: float = 0
 
 
 @dataclass(slots=True)
@@ -65,7 +68,8 @@ def joined(lines: list[Line]) -> str:
 def _blocks(block: LayoutBlock, items: list[TextItem]) -> list[PageBlock]:
     top = block.bbox.y if block.bbox else 0.0
     if block.kind == "table":
-        return [PageBlock("table", "", top, rows=[[_tidy(cell.text) for cell in row] for row in _rows(block)])]
+        rows = [[_tidy(cell.text) for cell in row] for row in _rows(block)]
+        return [PageBlock("table", "", top, rows=rows, bottom=top + (block.bbox.height if block.bbox else 0))]
     if block.lines:
         return [PageBlock("code", "\n".join(block.lines), top)]
     own_items = [items[at] for at in block.text_item_indices]
@@ -83,7 +87,9 @@ def _without_markup(markdown: str, items: list[TextItem]) -> str:
     """liteparse escapes a literal asterisk, but writes a literal <u> or ~~ just as it does its own."""
 
     def plain(markup: re.Match[str]) -> str:
-        return markup[2] if markup[2] and any(markup[2] in item.text for item in items) else markup[1] or ""
+        if markup[2] and any(markup[2] in item.text for item in items):
+            return markup[2]
+        return "^" if markup[2] == "<sup>" else markup[1] or ""
 
     return _MARKUP.sub(plain, markdown)
 
@@ -179,7 +185,8 @@ def _line(items: list[TextItem]) -> Line:
         text += f" {item.text}" if item.x - right > 0.1 * item.height else item.text
         right = item.x + item.width
     is_fixed_width = all(_FIXED_WIDTH.search(item.font_name or "") for item in items)
-    return Line(text.strip(), items[0].x, items[0].y, max(item.y + item.height for item in items), is_fixed_width)
+    has_gap = any(after.x - item.x - item.width > item.height for item, after in pairwise(items))
+    return Line(text.strip(), items[0].x, items[0].y, max(i.y + i.height for i in items), is_fixed_width, has_gap)
 
 
 def _tidy(text: str) -> str:

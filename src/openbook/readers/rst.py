@@ -5,8 +5,8 @@ docutils would refuse those, and takes a minute for a manual that this reads in 
 
 import re
 import textwrap
-from itertools import pairwise
 
+from openbook.readers import rst_tables
 from openbook.readers.outline import Outline, Reading
 from openbook.readers.text import LIST_ITEM, decode
 from openbook.records import Kind
@@ -15,6 +15,7 @@ _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1{2,}$")
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+?) ?::(?: +(.*))?$")
 _OPTION = re.compile(r" +:[\w-]+:(?: |$)")
 _MODULE_FIELD = re.compile(r"^:(\w+): *")
+_SUBSTITUTION = re.compile(r"(?m)^ *\.\. \|([\w -]+)\| replace:: (.{1,200})$")
 _GRID_BORDER = re.compile(r"\+[-=+]+\+$")
 _SIMPLE_BORDER = re.compile(r"=+(?: +=+)+$")
 _INLINE = re.compile(r"``(.+?)``(?!`)|(?::([\w:.+-]{1,40}):)?`([^`]+)`(_{0,2})|\\ ", re.DOTALL)
@@ -69,6 +70,11 @@ def _indent(line: str) -> int:
 
 class _Parser:
     def __init__(self, text: str) -> None:
+        meanings = dict(_SUBSTITUTION.findall(text))
+        if meanings:
+            text = re.sub(
+                r"(?<!\.\. )\|([\w -]{1,40})\|(?![^\n]*\|$)", lambda use: meanings.get(use[1], use[0]), text, flags=re.M
+            )
         self._lines = [line.expandtabs().rstrip() for line in text.split("\n")]
         self._outline = Outline()
         self._styles: list[tuple[str, bool]] = []
@@ -130,6 +136,8 @@ class _Parser:
         end = at + 1
         while self._line(end) and _indent(self._lines[end]) > indent:
             end += 1
+        if name in ("list-table", "csv-table"):
+            return self._listed_table(name, argument, at, end, indent)
         more = [line.strip() for line in self._lines[at + 1 : end]]
         if name in ("module", "currentmodule"):
             self._module = "" if argument == "None" else argument
@@ -179,31 +187,16 @@ class _Parser:
         return end
 
     def _table(self, at: int) -> int:
-        border = self._lines[at]
-        if is_grid := border.endswith("+"):
-            end = self._stanza_end(at)
-            edges = [column + 1 for column, mark in enumerate(border) if mark == "+"][:-1]
-        else:
-            end = at + 1
-            while self._line(end) or (self._line(end + 1) and self._lines[end - 1] != border):
-                end += 1
-            edges = [0, *(column.start() for column in re.finditer(r"(?<== ) *=", border))]
-            edges = [edge + _indent(border[edge:]) for edge in edges]
-        rows: list[tuple[list[str], tuple[int, int]]] = []
-        is_open = False
-        for number in range(at + 1, end):
-            line = self._lines[number]
-            if line and not line.strip(" +-=|") and line.strip(" |"):
-                is_open = False
-                continue
-            cells = _cells(line, edges, is_grid)
-            if is_open and (is_grid or not cells[0].strip()):
-                before, (first, _) = rows.pop()
-                rows.append(([f"{a} {b}" for a, b in zip(before, cells, strict=True)], (first, number + 1)))
-            elif line:
-                rows.append((cells, (number + 1, number + 1)))
-                is_open = True
+        rows, end = rst_tables.drawn(self._lines, at)
         self._outline.table(([_plain(cell) for cell in cells], lines) for cells, lines in rows)
+        return end
+
+    def _listed_table(self, directive: str, caption: str, at: int, body: int, indent: int) -> int:
+        end = self._indented_end(body, indent)
+        self._add("paragraph", _plain(caption), at)
+        read = rst_tables.listed if directive == "list-table" else rst_tables.separated
+        rows = read(self._lines, at + 1, end)
+        self._outline.table((([_plain(cell) for cell in cells], lines) for cells, lines in rows), caption=caption)
         return end
 
     def _add(self, kind: Kind, text: str, at: int) -> None:
@@ -218,16 +211,3 @@ class _Parser:
         while at < len(self._lines) and (not self._lines[at] or _indent(self._lines[at]) > indent):
             at += 1
         return at
-
-
-def _cells(line: str, edges: list[int], is_grid: bool) -> list[str]:
-    """A cell that spans columns has no gap at their edge, and stays whole."""
-    cuts = [
-        0,
-        *(edge if line[edge - 1 : edge] in ("", "|" if is_grid else " ") else None for edge in edges[1:]),
-        len(line),
-    ]
-    kept = [cut for cut in cuts if cut is not None]
-    texts = iter(line[start:end] for start, end in pairwise(kept))
-    cells = [next(texts).strip() if cut is not None else "" for cut in cuts[:-1]]
-    return [cell.strip("|") for cell in cells] if is_grid else cells

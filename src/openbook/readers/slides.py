@@ -6,6 +6,7 @@ import office_oxide
 
 from openbook.errors import ReadError
 from openbook.readers.outline import LOCKED, Outline, Reading
+from openbook.readers.tables import Cell, unspanned
 from openbook.records import Kind
 
 _Node = dict[str, Any]
@@ -32,8 +33,8 @@ def _add(nodes: list[_Node], kind: Kind, outline: Outline) -> None:
         if node.get("type") == "heading":
             outline.heading(1, " ".join(_text(node).split()))
         elif node.get("type") == "table":
-            rows = ([text for cell in row["cells"] for text in _cell(cell)] for row in node["rows"])
-            outline.table((row, None) for row in rows)
+            rows = ([Cell(_text(c), c["row_span"], c["col_span"]) for c in row["cells"]] for row in node["rows"])
+            outline.table((row, None) for row in unspanned(rows))
         elif node.get("type") == "list":
             for number, item in enumerate(node["items"], node.get("start_number") or 1):
                 if text := _text(item.get("content")).strip():
@@ -45,16 +46,13 @@ def _add(nodes: list[_Node], kind: Kind, outline: Outline) -> None:
             outline.add(kind, _text(node).strip())
 
 
-def _cell(cell: _Node) -> list[str]:
-    return [_text(cell), *[""] * (min(cell.get("col_span", 1), 50) - 1)]
-
-
 def _text(node: Any) -> str:
     if isinstance(node, list):
         return "".join(map(_text, node))
     if not isinstance(node, dict):
         return ""
     if node.get("type") == "text":
-        return str(node["text"])
+        is_raised = node.get("vertical_align") == "superscript" and node["text"].lstrip("-−").isdigit()
+        return f"~~{node['text']}~~" if node.get("strikethrough") else "^" * is_raised + str(node["text"])
     inner = (node.get(key) for key in ("content", "items", "nested", "rows", "cells"))
     return str(node.get("alt_text") or "") + "".join(map(_text, inner)) + "\n"

@@ -1,17 +1,15 @@
 """Reads JSON, JSON Lines and Jupyter notebooks."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from openbook.errors import ReadError
 from openbook.readers.markdown import add_markdown
 from openbook.readers.outline import Outline, Reading
-from openbook.readers.text import add_text, decode
+from openbook.readers.text import COLOUR_CODE, add_text, decode
 
 _RECORD_FIELDS = 40
-_COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Numbers stay as they were written: 1.10 may be a version, and a long id would lose digits.
 _parse = json.JSONDecoder(parse_float=str, parse_int=str, strict=False).decode
 
@@ -90,6 +88,9 @@ def read_notebook(data: bytes) -> Reading:
             continue
         outline.add("code", source)
         for output in cell.get("outputs", []):
-            shown = output.get("text") or output.get("data", {}).get("text/plain") or output.get("evalue", "")
-            outline.add("code", _COLOURS.sub("", "".join(shown)))
+            forms = output.get("data", {})
+            shown = (
+                output.get("text") or forms.get("text/markdown") or forms.get("text/plain") or output.get("evalue", "")
+            )
+            outline.add("code", COLOUR_CODE.sub("", "".join(shown)))
     return outline.finish()

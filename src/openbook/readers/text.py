@@ -9,20 +9,24 @@ from openbook.errors import NotADocumentError, ReadError
 from openbook.readers.outline import Outline, Reading
 
 LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]|#\.|\(\w\))\s+\S")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
+_LONE_SIGN = re.compile(rb"[\xa0-\xbf](?<![A-Za-z\x80-\xff].)(?![a-z\x80-\xff])")
 _STANZA = re.compile(r"(?m)^[^\S\n]*\S.*(?:\n[^\S\n]*\S.*)*+")
 _UNDERLINED = re.compile(r"(\S.{0,120})\n([=\-~])\2{2,}[^\S\n]*(?:\n|$)")
 _ITEM_START = re.compile(r"\n(?=[^\S\n]{0,3}(?:[-*+•]|\d{1,3}[.)]) +\S)")
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
-    # The detector obeys <meta charset>, which in any file but a web page is only an example. So it sees no tag, except
-    # one that passes on what a mail's header declares.
+    # The detector is made for web pages. It would obey a <meta charset> that is only an example, and take a lone £ or °
+    # for a Polish letter, so it sees neither. What a mail's header declares is passed on as such a tag.
     declaration = f'<meta charset="{declared}">'.encode() if declared and declared != "us-ascii" else b""
-    codec = detect(declaration + data.replace(b"<", b" ")).codec or "utf-8"
+    codec = detect(declaration + _LONE_SIGN.sub(b" ", data).replace(b"<", b" ")).codec or "utf-8"
     text = data.decode(codec, errors="replace").removeprefix("\ufeff")
-    if "\0" in text[:8000].rstrip("\0"):
+    start = text.rstrip("\0")[:8000]
+    if "\0" in start and len(_CONTROL.findall(start)) > 2 + len(start) // 50:  # Exports leave a stray one in text.
         raise ReadError("holds binary data, not text; if it is UTF-16, save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def stanzas(text: str) -> Iterator[tuple[str, int]]:

@@ -1,46 +1,28 @@
 """Reads flowing documents with anydoc: DOCX, DOC, ODT, RTF and EPUB, and the rarer kinds of slides and sheets."""
 
-import io
 import re
-import zipfile
 from collections.abc import Iterable
 
 import anydoc
 
-from openbook.readers.outline import Outline, Reading
+from openbook.readers import docx_parts
+from openbook.readers.outline import CUT_SHORT, Outline, Reading
 from openbook.records import Kind
 
-_STYLE_NUMBERING = re.compile(
-    rb'w:styleId="([^"]+)"(?:(?!</w:style>).)*?(<w:numPr><w:ilvl w:val="[1-8]"/>.*?</w:numPr>)'
-)
-_STYLED_WITHOUT_NUMBERING = re.compile(rb'<w:pStyle w:val="([^"]+)"/>(?!(?:(?!</w:pPr>).){0,400}<w:numPr>)')
 _NUMERALS = (("m", 1000), ("cm", 900), ("d", 500), ("cd", 400), ("c", 100), ("xc", 90), ("l", 50), ("xl", 40),
              ("x", 10), ("ix", 9), ("v", 5), ("iv", 4), ("i", 1))  # fmt: skip
 
 
 def read_word(data: bytes) -> Reading:
-    document = anydoc.to_document(_with_explicit_numbering(data))
+    is_docx = docx_parts.is_docx(data)
+    document = anydoc.to_document(docx_parts.spelled_out(data) if is_docx else data)
     walker = _Walker(document.notes)
+    walker.outline.add("fields", "\n".join(docx_parts.margin_lines(data) if is_docx else ()))
     walker.add(document.blocks, "paragraph")
     walker.add_notes(list(walker.notes))
+    if data.startswith(b"{\\rtf") and (bare := re.sub(rb"\\.", b"", data)).count(b"{") > bare.count(b"}"):
+        walker.outline.reading.losses.append(CUT_SHORT)
     return walker.outline.finish()
-
-
-def _with_explicit_numbering(data: bytes) -> bytes:
-    """Word takes a heading's list level from its style. anydoc does not, and would number section 1.1 as 2."""
-    if not data.startswith(b"PK"):
-        return data
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    styles = archive.read("word/styles.xml") if "word/styles.xml" in archive.namelist() else b""
-    if not (numbering := dict(_STYLE_NUMBERING.findall(styles))):
-        return data
-    with zipfile.ZipFile(mended := io.BytesIO(), "w") as copy:
-        for name in archive.namelist():
-            part = archive.read(name)
-            if name == "word/document.xml":
-                part = _STYLED_WITHOUT_NUMBERING.sub(lambda style: style[0] + numbering.get(style[1], b""), part)
-            copy.writestr(name, part)
-    return mended.getvalue()
 
 
 def _marker(style: str, number: int) -> str:

@@ -127,20 +127,26 @@ class FolderSource:
         if not is_within(path, self.location):
             return False
         here = Path(self.location)
-        rules = IgnoreRules.above(here)
-        for name in Path(path).relative_to(here).parts:
-            rules, here = rules.within(here), here / name
-            is_foreign = any((here / mark).exists() for mark in _FOREIGN_FOLDERS)
-            if reason_by_name(name, here.is_dir()) or rules.reason(str(here), here.is_dir()) or is_foreign:
-                return False
+        try:
+            rules = IgnoreRules.above(here)
+            for name in Path(path).relative_to(here).parts:
+                rules, here = rules.within(here), here / name
+                is_foreign = here.is_symlink() or any((here / mark).exists() for mark in _FOREIGN_FOLDERS)
+                if is_foreign or reason_by_name(name, here.is_dir()) or rules.reason(str(here), here.is_dir()):
+                    return False
+        except OSError:
+            return False
         return True
 
     def is_bare(self) -> bool:
         """Whether it looks like the mount point of a drive that is not mounted."""
-        root = Path(self.location)
-        return root.is_dir() and all(
-            child.name == ".DS_Store" or (child / INDEX_FILE).exists() for child in root.iterdir()
-        )
+        try:
+            children = (
+                child for child in Path(self.location).iterdir() if child.name not in (".DS_Store", "lost+found")
+            )
+            return all((child / INDEX_FILE).exists() for child in children)
+        except OSError:
+            return False
 
     def read(self, entry: Entry) -> bytes:
         return read_file(entry.name)[0]

@@ -28,9 +28,12 @@ def reason_by_name(name: str, is_folder: bool) -> str | None:
         return "hidden"
     if is_folder:
         return "a tool's own folder" if name in _TOOL_FOLDERS else None
-    name = name.lower()
+    return "a key or password file" if _KEY_NAME.match(name.lower()) else reason_by_suffix(name)
+
+
+def reason_by_suffix(name: str) -> str | None:
     _, dot, suffix = name.rpartition(".")
-    return "a key or password file" if _KEY_NAME.match(name) else _BY_SUFFIX.get(suffix if dot else "")
+    return _BY_SUFFIX.get(suffix.lower()) if dot else None
 
 
 class _IgnoreFile:

@@ -14,7 +14,7 @@ from urllib.parse import unquote, urljoin, urlsplit, urlunsplit
 from openbook.errors import ReadError, SourceOfflineError, UsageError
 from openbook.sources import secrets
 from openbook.sources.folder import digest_of
-from openbook.sources.ignoring import reason_by_name
+from openbook.sources.ignoring import reason_by_suffix
 from openbook.sources.protocol import Entry, Skipped, Unreadable
 from openbook.sources.spool import Spool
 
@@ -97,6 +97,8 @@ class WebSource:
 
         if not fetcher.is_allowed(address):
             return {}, Skipped(address, "is closed to crawlers by robots.txt")
+        if address != self.location and not self._is_sitemap and (reason := reason_by_suffix(urlsplit(address).path)):
+            return {}, Skipped(address, reason)
         page = self._pages.get(address, {})
         try:
             answer = fetcher.get(address, page.get("validators"))
@@ -145,9 +147,7 @@ class WebSource:
             # A server may read %2e%2e or a backslash as a step upward.
             path = posixpath.normpath(unquote(parts.path).replace("\\", "/"))
             is_inside = parts.netloc == home.netloc and parts.scheme in (home.scheme, "https")
-            is_document = not _ASSET.search(path) and (
-                self._is_sitemap or not reason_by_name(posixpath.basename(path), False)
-            )
+            is_document = not _ASSET.search(path)
             if is_inside and is_document and f"{path}/".startswith(f"{self._folder}/"):
                 links.append(link)
         return list(dict.fromkeys(links))
@@ -164,7 +164,7 @@ def _normalized(address: str, base: str = "") -> str | None:
         return None
     host = parts.netloc.rpartition("@")[2].lower()
     return (
-        urlunsplit((parts.scheme, host, parts.path or "/", parts.query, ""))
+        urlunsplit((parts.scheme, host, parts.path.replace(" ", "%20") or "/", parts.query, ""))
         if is_valid and len(address) < 2000
         else None
     )

@@ -1,11 +1,13 @@
 """The `where` language: one parser for every interface, and one reading of values for every store."""
 
 import math
+import os
 import re
+from calendar import isleap, monthrange
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -90,8 +92,8 @@ def as_period(text: str) -> tuple[float, float] | None:
         if found := _DATE.fullmatch(text):
             year, month, day = (int(part or 0) for part in found.groups())
             start = datetime(year, month or 1, day or 1, tzinfo=UTC)
-            length = timedelta(days=1 if day else 31 if month else 366)
-            return start.timestamp(), (start + length if day else (start + length).replace(day=1)).timestamp()
+            days = 1 if day else monthrange(year, month)[1] if month else 365 + isleap(year)
+            return start.timestamp(), start.timestamp() + days * 86_400
         if _DATE.match(text) and text[4:5] == "-":
             moment = datetime.fromisoformat(text)
             second = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
@@ -125,10 +127,21 @@ def glob_matcher(pattern: str) -> Callable[[str], bool]:
     if pattern.startswith(EXACTLY):
         return lambda name: is_within(name, pattern.removeprefix(EXACTLY))
     pattern = pattern.replace("\\", "/")
-    line = pattern if pattern.startswith("/") else f"**/{pattern}"
+    # The folders before the first star are real names, and those may hold brackets.
+    root = (
+        pattern[: pattern.rfind("/", 0, pattern.find("*")) + 1]
+        if Path(pattern).is_absolute() and "*" in pattern
+        else ""
+    )
+    line = pattern.removeprefix(root[:-1]) if root or pattern.startswith("/") else f"**/{pattern}"
     try:
         spec = GitIgnoreSpec.from_lines([line])
     except (ValueError, re.error):
         raise UsageError(f"{pattern!r} is not a valid glob.") from None
-    # A real name may hold [ or *, and must still match itself.
-    return lambda name: f"{name}/".startswith(f"{pattern.rstrip('/')}/") or spec.match_file(name)
+
+    def matches(name: str) -> bool:
+        name = name.replace(os.sep, "/")
+        is_under = f"{name}/".startswith(f"{pattern.rstrip('/')}/")
+        return is_under or (name.startswith(root) and spec.match_file(name.removeprefix(root)))
+
+    return matches

@@ -178,9 +178,6 @@ class View(Protocol):
     def locks_of_removed(self, digest: str) -> Locks:
         """The restrictions that a removed or edited document with these bytes had."""
 
-    def holders(self, passages: Sequence[Passage]) -> list[list[StoredDocument]]:
-        """For each passage, the documents that have one just like it."""
-
 
 class Writer(Protocol):
     """One transaction: all of its changes appear at once, or none does."""

@@ -46,6 +46,7 @@ class Database:
                     raise NotFoundError(f"There is no index at {folder}. Start one with: openbook add FOLDER")
                 make_folder(folder)
                 self.file.touch(mode=0o600)  # SQLite gives its side files the same mode.
+            self._identity = self.file.stat()
             self.is_writable = os.access(folder, os.W_OK) and os.access(self.file, os.W_OK)
             if self._format() < FORMAT:
                 self._migrate()
@@ -75,6 +76,9 @@ class Database:
             with self._guard:
                 if self._is_closed:
                     raise StoreError(f"The index at {self.folder} has been closed.")
+                # An open connection would go on reading, and writing, the file that was there before.
+                if not (self.file.exists() and os.path.samestat(self.file.stat(), self._identity)):
+                    raise StoreError(f"The index at {self.folder} was moved, removed or replaced. Open it again.")
                 db = self._idle.pop() if self._idle else None
             db = db or self._connect()
             try:
@@ -95,22 +99,23 @@ class Database:
                 self._idle.pop().close()
 
     @contextmanager
-    def plain_errors(self) -> Iterator[None]:
+    def plain_errors(self, folder: Path | None = None) -> Iterator[None]:
+        folder = folder or self.folder
         try:
             yield
         except OSError as error:
-            raise StoreError(f"Cannot use the index at {self.folder}: {error.strerror or error}.") from error
+            raise StoreError(f"Cannot use the index at {folder}: {error.strerror or error}.") from error
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:
-                raise BusyError(f"Another process has long been writing to {self.folder}. Try again.") from error
+                raise BusyError(f"Another process has long been writing to {folder}. Try again.") from error
             remedy = {
                 sqlite3.SQLITE_FULL: "Free some disk space, and sync again. Nothing is lost.",
                 sqlite3.SQLITE_IOERR: "If the disk is full, free some space, and sync again.",
                 sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or move it away and add the sources again.",
                 sqlite3.SQLITE_NOTADB: "Restore it from a backup, or move it away and add the sources again.",
             }.get(code, "")
-            raise StoreError(f"Cannot use the index at {self.folder}: {error}. {remedy}".strip()) from error
+            raise StoreError(f"Cannot use the index at {folder}: {error}. {remedy}".strip()) from error
 
     def _connect(self) -> sqlite3.Connection:
         # Without a log file beside it, SQLite can read from a read-only folder only if told that nothing changes.

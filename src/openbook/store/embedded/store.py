@@ -12,9 +12,9 @@ from pathlib import Path
 from openbook.errors import BusyError, DamagedError, StoreError
 from openbook.settings import INDEX_FILE
 from openbook.store.embedded import repair
-from openbook.store.embedded.database import Database, get_meta, make_folder, set_meta
+from openbook.store.embedded.database import Database, get_meta, make_folder
 from openbook.store.embedded.erasing import Eraser
-from openbook.store.embedded.rows import Home
+from openbook.store.embedded.moving import find_home, settle
 from openbook.store.embedded.schema import FORMAT
 from openbook.store.embedded.scoping import add_functions
 from openbook.store.embedded.slabs import SlabCache
@@ -37,7 +37,7 @@ class EmbeddedStore:
         self._eraser = Eraser(self._database)
         self._snapshot: Snapshot | None = None
         with self._database.reading() as db:
-            self._home = _find_home(db, folder.parent)
+            self._home = find_home(db, folder.parent)
             is_sealed, has_moved = repair.is_sealed(db), get_meta(db, "home") != str(self._home.folder)
         if self.is_writable and (has_moved or not is_sealed):
             with self.write():
@@ -80,7 +80,7 @@ class EmbeddedStore:
         with self._mending(), self._database.writing() as db:
             if not repair.is_sealed(db):
                 self._rebuild(db)
-            set_meta(db, "home", str(self._home.folder))
+            settle(db, self._home)
             writer = EmbeddedWriter(db, self._home)
             yield writer
             writer.finish()
@@ -117,7 +117,7 @@ class EmbeddedStore:
         if (folder / INDEX_FILE).exists():
             raise StoreError(f"There is an index at {folder} already. Name a new folder.")
         partial = folder / f"{INDEX_FILE}.partial"
-        with self._database.connection() as db:
+        with self._database.connection() as db, self._database.plain_errors(folder):
             make_folder(folder)
             partial.unlink(missing_ok=True)
             partial.touch(mode=0o600)
@@ -139,15 +139,3 @@ def _holder(note: Path) -> str:
     with suppress(OSError):
         return note.read_text() or "another process"
     return "another process"
-
-
-def _find_home(db: sqlite3.Connection, parent: Path) -> Home:
-    """The index's present folder if its documents came along, or else the folder that it was made in."""
-    here, made_in = Home(parent), Home(Path(get_meta(db, "home") or parent))
-    if made_in.folder == parent:
-        return here
-    inside = "SELECT name FROM documents WHERE name >= char(1) AND name < char(2) LIMIT 100"
-    names = [name for (name,) in db.execute(inside)]
-    came_along = sum(Path(here.unpack(name)).exists() for name in names)
-    stayed = sum(Path(made_in.unpack(name)).exists() for name in names)
-    return here if came_along and came_along >= stayed / 2 else made_in

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from openbook.store.embedded.database import get_meta, set_meta
 from openbook.store.embedded.slabs import SlabEditor
 
 
-def quantized(vectors: Vectors) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def quantized(vectors: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     """Rows of int8, and the scales that make each of them a unit vector."""
     vectors = np.atleast_2d(np.asarray(vectors, np.float32))
     if not np.isfinite(vectors).all():

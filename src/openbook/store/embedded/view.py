@@ -11,7 +11,7 @@ import numpy as np
 
 from openbook.errors import DamagedError
 from openbook.models import Vectors
-from openbook.records import Passage, Rule
+from openbook.records import Rule
 from openbook.store.embedded import rows
 from openbook.store.embedded.database import get_meta
 from openbook.store.embedded.postings import read_postings
@@ -237,15 +237,3 @@ class EmbeddedView:
     def locks_of_removed(self, digest: str) -> Locks:
         row = self._db.execute("SELECT locks FROM removed_locks WHERE digest = ?", (digest,)).fetchone()
         return rows.locks_from(row[0]) if row and self._scope.principals is None else ()
-
-    def holders(self, passages: Sequence[Passage]) -> list[list[StoredDocument]]:
-        columns = "documents." + rows.DOCUMENT_COLUMNS.replace(", ", ", documents.")
-        return [
-            list(
-                map(
-                    self._home.document,
-                    self._select(columns, "vector_key = ?", key, tables=_WITH_PASSAGES, end="LIMIT 20"),
-                )
-            )
-            for key in map(rows.vector_key, passages)
-        ]

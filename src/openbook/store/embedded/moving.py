@@ -1,0 +1,36 @@
+"""Lets an index be moved, with its documents or without them."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+from openbook.sources.folder import is_within
+from openbook.store.embedded.database import get_meta, set_meta
+from openbook.store.embedded.rows import Home
+
+_PATHS = (("documents", "name"), ("sources", "location"), ("documents", "source"), ("rules", "path"))
+
+
+def find_home(db: sqlite3.Connection, parent: Path) -> Home:
+    """The index's present folder if its documents came along, or else the folder that it was made in."""
+    here, made_in = Home(parent), Home(Path(get_meta(db, "home") or parent))
+    if made_in.folder == parent:
+        return here
+    inside = "SELECT {1} FROM {0} WHERE {1} > char(1) AND {1} < char(2) LIMIT 100"
+    names = [name for column in _PATHS[:2] for (name,) in db.execute(inside.format(*column))]
+    came_along, stayed = (sum(os.path.lexists(home.unpack(name)) for name in names) for home in (here, made_in))
+    return here if came_along and came_along >= stayed / 2 else made_in
+
+
+def settle(db: sqlite3.Connection, home: Home) -> None:
+    """In a new home, other paths are inside it, and the rules of the folders above the old one no longer reach it."""
+    old = get_meta(db, "home")
+    if old == str(home.folder):
+        return
+    set_meta(db, "home", str(home.folder))
+    for path, principals in db.execute("SELECT path, principals FROM rules").fetchall():
+        if old and is_within(old, path):
+            db.execute("INSERT OR IGNORE INTO rules VALUES (?, ?, 1)", (home.pack(str(home.folder)), principals))
+    db.create_function("packed", 1, lambda path: path and home.pack(path), deterministic=True)
+    for table, column in _PATHS:
+        db.execute(f"UPDATE OR IGNORE {table} SET {column} = packed({column}) WHERE {column} != packed({column})")
