@@ -1,5 +1,6 @@
 """Makes citations of excerpts, and writes them out as Markdown."""
 
+import re
 from collections.abc import Sequence
 
 from openbook.answering.excerpts import Excerpt
@@ -7,6 +8,7 @@ from openbook.records import Answer, Citation
 from openbook.store import View
 
 NO_ANSWER = "The answer is not in the documents."
+_TELLS_MORE = re.compile(r"\w\(|\?")
 
 
 def citation_of(view: View, excerpt: Excerpt, number: int) -> Citation:
@@ -35,9 +37,11 @@ def abstention() -> Answer:
 
 def _quoted(excerpt: Excerpt, number: int) -> str:
     lines = excerpt.header.splitlines()
-    # The citation names the heading. Only a function's signature says more than that.
+    # The citation names the heading. Only a signature, or a question that the text answers, must be read with it.
     spans = [
-        s for s in excerpt.spans if s.kind != "heading" or "(" in excerpt.stored.passage.text[s.start : s.end]
+        s
+        for s in excerpt.spans
+        if s.kind != "heading" or _TELLS_MORE.search(excerpt.stored.passage.text, s.start, s.end)
     ] or excerpt.spans
     previous = spans[0].kind
     for at, span in enumerate(spans):

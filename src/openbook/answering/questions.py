@@ -13,14 +13,14 @@ class Wants(Enum):
 
 _STEPS = re.compile(
     r"\bhow (?:to|(?:do|can|should|would|could|does|might) (?:i|we|you|one))\b"
-    r"|\b(?:way|steps|procedure|example) (?:to|for|of)\b"
-    r"|\bwhat (?:do|should) (?:i|we) do\b"
+    r"|^(?:what(?:'s| is| are) (?:the|a) )?(?:\w+ )?(?:way|steps|procedure) (?:to|for)\b"
+    r"|^(?:(?:show|give) (?:me )?)?(?:an )?example of\b|\bwhat (?:do|should) (?:i|we) do\b"
 )
 _EXPLANATION = re.compile(
     r"^(?:\W*)(?:explain|describe|tell me|summari[sz]e|compare|list)\b|\bwhy\b|\bdifferences? between\b"
     r"|\bhow (?:do|does|did|is|are|was|were|can|could|has|have|will|would|come)\b|\bwhat happen"
     r"|\bwhat (?:do|does) .* (?:do|mean)\W*$|\bwhat (?:is|are) .* for\W*$|\bwhen (?:should|to|would)\b"
-    r"|^what(?: is| are|'s) (?:an? |the )?\S+(?: \S+)?$"
+    r"|^what(?: is| are|'s) (?!.*(?:default|est |'s | of | two | three ))(?:an? |the )?\S+(?: \S+){0,2}$"
 )
 _CONFIRMATION = re.compile(
     r"\W*(?:is|are|was|were|do|does|did|can|could|may|must|should|will|would|has|have|am)\b(?!.* or )"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from openbook.answering.context import Evidence
 from openbook.answering.excerpts import Excerpt, find_words, sentences, thoughts
 from openbook.language.query import term_groups
 from openbook.language.terms import Analyzer
@@ -15,23 +14,27 @@ from openbook.store import View
 _FROM_PASSAGES = 4
 _PASSAGE_WEIGHT = 0.7
 _OPENING_BONUS = 1.5  # A section's first words define its subject, or answer the question in its heading.
-_EXAMPLE_BONUS = 1.5
+_EXAMPLE_BONUS = 2.5
 _CLOSE_SECOND = 1.5
-_ENOUGH = 260  # characters
+_BARE = 40  # characters
+_ENOUGH = 260
+_EXPLAINED = 450
 _PLENTY = 700
 _REFERS_BACK = re.compile(r"(?:It|Its|This|That|These|Those|They|Their|He|His|She|Her|However|But|Instead|Therefore)\b")
 
 
-def support_for(short: str, question: str, evidence: Sequence[Evidence], reranker: Reranker) -> Excerpt | None:
+def support_for(short: str, question: str, parts: Sequence[Excerpt], reranker: Reranker) -> Excerpt | None:
     """The sentence or row that holds the short answer, and best fits the question."""
-    parts = (part for item in evidence for stored in item.passages for part in sentences(stored))
     if not (holders := [part for part in parts if find_words(short, part.text)]):
         return None
     scores = reranker.score(question, [part.model_text for part in holders]) if len(holders) > 1 else [0.0]
-    prose_first = [
-        score - 3 * (part.spans[0].kind in ("code", "heading")) for score, part in zip(scores, holders, strict=True)
-    ]
-    return holders[prose_first.index(max(prose_first))]
+    telling = [score - 3 * _says_little(part) for score, part in zip(scores, holders, strict=True)]
+    return holders[telling.index(max(telling))]
+
+
+def _says_little(excerpt: Excerpt) -> bool:
+    kind = excerpt.spans[0].kind
+    return kind in ("code", "heading") or (kind == "paragraph" and len(excerpt.text.split()) < 5)
 
 
 def with_surroundings(sentence: Excerpt) -> Excerpt:
@@ -40,13 +43,16 @@ def with_surroundings(sentence: Excerpt) -> Excerpt:
     if span.kind not in ("paragraph", "list"):
         return sentence
     own = next(whole for whole in sentence.stored.passage.spans if whole.start <= span.start < whole.end)
-    around = [part for part in sentences(sentence.stored) if own.start <= part.start < own.end]
+    around = list(sentences(sentence.stored))
     at = around.index(sentence)
-    if at and _REFERS_BACK.match(sentence.text):
+    if own.start < sentence.start and _REFERS_BACK.match(sentence.text):
         sentence = replace(sentence, start=around[at - 1].start)
     for following in around[at + 1 :]:
-        if len(sentence.text) < _ENOUGH and following.end - sentence.start < _PLENTY:
-            sentence = replace(sentence, end=following.end)
+        is_bare = span.kind == following.spans[0].kind == "paragraph" and len(sentence.text) < _BARE
+        is_wanted = is_bare or (following.start < own.end and len(sentence.text) < _ENOUGH)
+        if not is_wanted or following.end - sentence.start > _PLENTY:
+            break
+        sentence = replace(sentence, end=following.end)
     return sentence
 
 
@@ -58,19 +64,30 @@ def best_thoughts(question: str, ranked: Sequence[Ranked], reranker: Reranker, *
     scored = []
     for relevance, (part, hit) in zip(relevances, found, strict=True):
         kinds = [span.kind for span in part.spans]
-        bonus = _OPENING_BONUS * (kinds[0] == "heading") + _EXAMPLE_BONUS * (
-            wants_example and ("code" in kinds or "list" in kinds)
-        )
+        if wants_example:
+            bonus = _EXAMPLE_BONUS * ("code" in kinds or "list" in kinds) + _OPENING_BONUS * _opens_with_question(part)
+        else:
+            bonus = _OPENING_BONUS * (kinds[0] == "heading")
         scored.append((relevance + bonus + _PASSAGE_WEIGHT * hit.model_score, part))
     (top, best), *others = sorted(scored, key=lambda pair: -pair[0])
     second = next((part for score, part in others if score > top - _CLOSE_SECOND and not part.overlaps(best)), None)
-    if second and second.stored.id == best.stored.id:  # Two pieces of one passage read best with what lies between.
+    if (
+        second and second.stored.id == best.stored.id and abs(second.start - best.start) < _PLENTY
+    ):  # Two pieces of one passage read best with what lies between.
         return [replace(best, start=min(best.start, second.start), end=max(best.end, second.end))]
     for part, _ in found:
         is_next = part.stored.id == best.stored.id and part.end > best.end
-        if is_next and len(best.text) < _ENOUGH and best.spans[-1].kind not in ("code", "list"):
+        if (
+            is_next
+            and len(best.text) < (_ENOUGH if wants_example else _EXPLAINED)
+            and best.spans[-1].kind == "paragraph"
+        ):
             best = replace(best, end=part.end)
-    return [best, second] if second and len(best.text) < _PLENTY else [best]
+    return [best, second] if second and len(best.text) < _PLENTY and not second.overlaps(best) else [best]
+
+
+def _opens_with_question(excerpt: Excerpt) -> bool:
+    return any(span.kind == "heading" and excerpt.stored.passage.text[span.end - 1] == "?" for span in excerpt.spans)
 
 
 def by_words(view: View, question: str, ranked: Sequence[Ranked]) -> tuple[list[Excerpt], float]:

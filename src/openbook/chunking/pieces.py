@@ -55,6 +55,8 @@ def pieces_of(block: Block, tokens: int | None, room: Room, count: Count) -> lis
 
     `tokens` is None for a block that is too long to be worth counting.
     """
+    if tokens is not None and tokens <= room.tokens and len(block.text) <= room.characters:
+        return [Piece(block, 0, len(block.text), tokens)]
     text, splitters = block.text, _CODE if block.kind == "code" else _PROSE
 
     def divide(start: int, end: int, tokens: int | None, level: int, depth: int) -> Iterator[Piece]:

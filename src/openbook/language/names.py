@@ -18,18 +18,19 @@ def _key(words: list[str]) -> str:
     return WHOLE_TERM + "_".join(words).casefold()
 
 
-def _keys(*names: str) -> set[str]:
+def as_name(*names: str) -> set[str]:
+    """The term for each, unless it is too short or too long to be a name."""
     spelled = (_WORD.findall(fold(name)) for name in names)
     return {_key(words) for words in spelled if len(words) <= _MOST_WORDS and len("".join(words)) > 2}
 
 
 def names_of(heading: str) -> set[str]:
     """The terms under which a document or a section with this title can be looked up."""
-    return _keys(heading, _QUALIFIER.sub("", heading), _NUMBERING.sub("", heading))
+    return as_name(heading, _QUALIFIER.sub("", heading), _NUMBERING.sub("", heading))
 
 
 def file_name(path: str) -> set[str]:
-    return _keys(re.split(r"[/\\]", path)[-1].partition(".")[0])
+    return as_name(re.split(r"[/\\]", path)[-1].partition(".")[0])
 
 
 def mentions(text: str) -> Iterator[list[str]]:
@@ -38,9 +39,9 @@ def mentions(text: str) -> Iterator[list[str]]:
     A name is a link's target, something written as code, or words that start with a capital.
     """
     for target, anchor, page in _LINK.findall(text):
-        yield [*_keys(unquote(anchor), page), *file_name(unquote(target))]
+        yield [*as_name(unquote(anchor), page), *file_name(unquote(target))]
     for quoted, dotted in _CODE.findall(text):
-        yield [*_keys(quoted or dotted)]
+        yield [*as_name(quoted or dotted)]
     words = _WORD.findall(fold(text))
     for start, word in enumerate(words):
         if not word[0].islower():

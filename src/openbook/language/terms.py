@@ -4,8 +4,9 @@ Terms never span white space, so text is analyzed one white-space-separated chun
 """
 
 import re
+import threading
 import unicodedata
-from collections.abc import Iterator
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 
 import Stemmer
@@ -36,6 +37,9 @@ _PLAIN_LETTERS = str.maketrans(
     | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
 )
 _STEMMERS = {"bokmal": "norwegian", "bokmål": "norwegian"} | {name: name for name in Stemmer.algorithms()}
+_PUNCTUATION = ".,;:()[]`\"'*"
+_stemmer = cache(lambda language: Stemmer.Stemmer(language, 0))
+_stemming = threading.Lock()  # A stemmer is not thread-safe.
 
 
 def fold(text: str) -> str:
@@ -53,34 +57,44 @@ def stemming_of(language: str) -> str:
 
 
 class Analyzer:
-    """Not for use by two threads at once."""
-
     def __init__(self, language: str) -> None:
-        self._stem = Stemmer.Stemmer(stemming_of(language), 0).stemWord
+        self._word_terms = partial(_word_terms, stemming_of(language))
 
     def terms(self, chunk: str) -> list[str]:
         if chunk.startswith(WHOLE_TERM):
             return [chunk]
-        bare = chunk.strip(".,;:()`\"'*")
-        if bare.isascii() and bare.isalpha() and (bare.islower() or bare.istitle()):  # Most chunks are plain words.
-            return [self._stem(bare[:_LONGEST].lower())]
+        bare = chunk.strip(_PUNCTUATION)
+        if bare.isdigit() and bare.isascii():
+            return [bare[:_LONGEST]]
+        if bare.isascii() and bare.isalpha():  # Most chunks are one word.
+            return [*self._word_terms(bare)]
+        if not chunk.isascii() or "'" in bare or "," in bare:
+            bare = _ELISION.sub("", _THOUSANDS.sub("", fold(chunk)))
         found: list[str] = []
-        for unspaced, token in _TOKEN.findall(_ELISION.sub("", _THOUSANDS.sub("", fold(chunk)))):
-            found += _letter_pairs(unspaced) if unspaced else self._token_terms(token)
+        for unspaced, token in _TOKEN.findall(bare):
+            if unspaced:
+                found += _letter_pairs(unspaced)
+            elif token.isalnum():
+                found += self._word_terms(token)
+            else:
+                found += self._identifier_terms(token)
         return found
 
-    def _token_terms(self, token: str) -> Iterator[str]:
-        """An identifier such as `os.path.expand_user` is found whole, and by each of its parts."""
+    def _identifier_terms(self, token: str) -> list[str]:
+        """One such as `os.path.expand_user` is found whole, and by each of its parts."""
         words = _WORD.findall(token)
-        if words != [token]:
-            snakes = _SNAKE.findall(token) if "_" in token and len(token) < 4 * _LONGEST else []
-            yield from (whole.casefold()[:_LONGEST] for whole in dict.fromkeys([token, *snakes]))
-        for word in words:
-            yield self._stem(word[:_LONGEST].casefold())
-            if word.isascii() and not word.isdigit() and len(word) < _LONGEST:
-                parts = _CASE_PART.findall(word)
-                if len(parts) > 1 and (word.isalpha() or len(parts) <= 3):  # A hash has no meaningful parts.
-                    yield from (self._stem(part.lower()) for part in parts if len(part) > 1)
+        snakes = _SNAKE.findall(token) if "_" in token and len(token) < 4 * _LONGEST else []
+        wholes = [whole.casefold()[:_LONGEST] for whole in dict.fromkeys([token, *snakes])] if words != [token] else []
+        return wholes + [term for word in words for term in self._word_terms(word)]
+
+
+@lru_cache(50_000)
+def _word_terms(stemming: str, word: str) -> tuple[str, ...]:
+    parts = _CASE_PART.findall(word) if word.isascii() and len(word) < _LONGEST else []
+    has_parts = len(parts) > 1 and (word.isalpha() or len(parts) <= 3)  # A hash has no meaningful ones.
+    words = [word[:_LONGEST].casefold(), *(part.lower() for part in parts if has_parts and len(part) > 1)]
+    with _stemming:
+        return tuple(_stemmer(stemming).stemWords(words))
 
 
 def _letter_pairs(run: str) -> list[str]:

@@ -13,7 +13,7 @@ LOCKED = "is password-protected; save a copy without the password"
 CUT_SHORT = "is cut short, as after an unfinished copy or download; copy it again"
 
 _LONGEST_HEADING = 200
-_LONGEST_BLOCK = 100_000
+_LONGEST_BLOCK = 20_000
 _WIDEST_GAP = 60  # empty cells
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 

@@ -1,8 +1,9 @@
-"""Finds quoted phrases and rare identifiers as they were typed. The models know nothing about ERR-4012."""
+"""Finds quoted phrases, rare identifiers and whole headings as typed. The models know nothing about ERR-4012."""
 
 import re
 from collections import Counter
 
+from openbook.language.names import as_name
 from openbook.language.query import identifiers, literal_pattern, phrases, term_groups
 from openbook.language.terms import fold
 from openbook.store import Match, View
@@ -10,6 +11,7 @@ from openbook.store import Match, View
 # In how many passages an identifier may stand, and still come first. In a long question it is one clue among many.
 _RARE, _RARE_IN_LONG_QUESTION = 8, 2
 _SHORT_QUESTION = 8  # words
+_TELLING_HEADING = 3  # words
 _MOST_LITERALS = 8
 _CHECKED = (50, 2000)
 
@@ -27,6 +29,10 @@ def exact_matches(view: View, query: str, k: int) -> tuple[list[Match], Counter[
         if is_demanded or len(found) <= rare:
             matches |= {match.text_id: match for match in found}
             held.update(match.text_id for match in found)
+    if len(query.split()) >= _TELLING_HEADING:  # As in a list of frequent questions.
+        headed = {m.text_id: m for found in view.match_names(as_name(query), _RARE).values() for m in found}
+        matches |= headed
+        held.update(headed.keys())
     return list(matches.values()), held
 
 
