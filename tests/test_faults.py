@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import shutil
 import sqlite3
@@ -159,3 +160,18 @@ def test_a_book_does_not_write_into_an_index_that_was_replaced(book):
     openbook.open(book.location).close()
     with pytest.raises(openbook.StoreError, match="Open it again"):
         book.put("ticket", "The only copy.")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_use_the_models(book, docs):
+    book.add(write(docs, {"a.md": "The refund window is 30 days.", "b.md": "Candles."}))
+    book.ask("How long is the refund window?")
+
+    def ask():
+        with openbook.open(book.location) as own:
+            sys.exit(own.ask("How long is the refund window?").short != "30 days")
+
+    child = multiprocessing.get_context("fork").Process(target=ask, daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0

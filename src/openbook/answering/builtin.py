@@ -81,7 +81,7 @@ def _abstain(trace: Tracer, why: str) -> Answer:
 def _relevance_to_quote(guess: Guess) -> float:
     """The generator often misses an answer, so the reranker may overrule it: the surer it is, the more that takes."""
     if guess.is_refusal:
-        return 2 + 3 * math.log((guess.confidence + 1e-4) / (1 - guess.confidence + 1e-4))
+        return 1 + 3 * math.log((guess.confidence + 1e-4) / (1 - guess.confidence + 1e-4))
     return _PLAUSIBLE if guess.support and guess.confidence >= _CREDIBLE else _WORTH_QUOTING
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from openbook.answering.excerpts import Excerpt, find_words, sentences, thoughts
 from openbook.language.query import term_groups
@@ -20,7 +21,10 @@ _BARE = 40  # characters
 _ENOUGH = 260
 _EXPLAINED = 450
 _PLENTY = 700
-_REFERS_BACK = re.compile(r"(?:It|Its|This|That|These|Those|They|Their|He|His|She|Her|However|But|Instead|Therefore)\b")
+_REFERS_BACK = re.compile(
+    r"^(?:It|Its|This|That|These|Those|They|Their|He|His|She|Her|However|But|Instead|Therefore)\b"
+    r"|\b(?:these|the latter|the former)\b"
+)
 
 
 def support_for(short: str, question: str, parts: Sequence[Excerpt], reranker: Reranker) -> Excerpt | None:
@@ -43,17 +47,24 @@ def with_surroundings(sentence: Excerpt) -> Excerpt:
     if span.kind not in ("paragraph", "list"):
         return sentence
     own = next(whole for whole in sentence.stored.passage.spans if whole.start <= span.start < whole.end)
-    around = list(sentences(sentence.stored))
-    at = around.index(sentence)
-    if own.start < sentence.start and _REFERS_BACK.match(sentence.text):
-        sentence = replace(sentence, start=around[at - 1].start)
-    for following in around[at + 1 :]:
+    later = [part for part in sentences(sentence.stored) if part.start >= sentence.end]
+    sentence = _with_antecedent(sentence)
+    for following in later:
         is_bare = span.kind == following.spans[0].kind == "paragraph" and len(sentence.text) < _BARE
         is_wanted = is_bare or (following.start < own.end and len(sentence.text) < _ENOUGH)
         if not is_wanted or following.end - sentence.start > _PLENTY:
             break
         sentence = replace(sentence, end=following.end)
     return sentence
+
+
+def _with_antecedent(excerpt: Excerpt) -> Excerpt:
+    parts = list(sentences(excerpt.stored))
+    for before, first in pairwise(parts):
+        is_inside_block = all(span.start != first.start for span in excerpt.stored.passage.spans)
+        if first.start == excerpt.start and is_inside_block and _REFERS_BACK.search(first.text):
+            return replace(excerpt, start=before.start)
+    return excerpt
 
 
 def best_thoughts(question: str, ranked: Sequence[Ranked], reranker: Reranker, *, wants_example: bool) -> list[Excerpt]:
@@ -70,6 +81,7 @@ def best_thoughts(question: str, ranked: Sequence[Ranked], reranker: Reranker, *
             bonus = _OPENING_BONUS * (kinds[0] == "heading")
         scored.append((relevance + bonus + _PASSAGE_WEIGHT * hit.model_score, part))
     (top, best), *others = sorted(scored, key=lambda pair: -pair[0])
+    best = _with_antecedent(best)
     second = next((part for score, part in others if score > top - _CLOSE_SECOND and not part.overlaps(best)), None)
     if (
         second and second.stored.id == best.stored.id and abs(second.start - best.start) < _PLENTY

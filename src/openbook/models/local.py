@@ -1,6 +1,7 @@
 """The embedder, reranker and generator that run in this process."""
 
 import math
+import os
 import threading
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -21,7 +22,8 @@ _tokenizer = cache(Tokenizer)
 
 
 @cache
-def _runtime(folder: Path, role: Role) -> Any:
+def _runtime(folder: Path, role: Role, process: int) -> Any:
+    """One for each process, since a forked child has none of its parent's threads."""
     from openbook.models.runtime import EncoderRuntime, TranslatorRuntime
 
     return TranslatorRuntime(folder) if role == "generator" else EncoderRuntime(folder)
@@ -54,7 +56,7 @@ class _LocalModel:
     def _load(self) -> Any:
         folder = self._prepared[0]
         with _loading:
-            return _runtime(folder, self.role)
+            return _runtime(folder, self.role, os.getpid())
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._tokenizer.count(texts)

@@ -30,7 +30,9 @@ def _load(kind: Any, folder: Path, try_out: Callable[[Any], object], **threads: 
         else:
             return model
     try:
-        return kind(str(folder), device="cpu", compute_type="int8", **threads)
+        # OpenMP ties workers to the thread that loads. In a forked child, that thread would wait for them forever.
+        with ThreadPoolExecutor(1) as loader:
+            return loader.submit(kind, str(folder), device="cpu", compute_type="int8", **threads).result()
     except (RuntimeError, ValueError) as error:
         raise ModelError(f"Cannot load the model in {folder} ({error}). Delete that folder to renew it.") from error
 
