@@ -215,3 +215,18 @@ def test_one_weak_match_among_100_000_is_found_under_a_filter(tmp_path):
         with store.view(Scope(conditions=parse_where(where))) as view:
             for matches in (view.match_words(term_groups("needle", []), 10), view.match_vector(np.eye(16)[0], 10)):
                 assert (view.passages([matches[0].id])[0].document.name == "weak") == is_found
+
+
+@pytest.mark.parametrize(
+    ("question", "subject"), [("How do I rotate keys?", "rotate keys"), ("退款期限是多少", "退款期限")]
+)
+def test_the_words_that_only_ask_are_not_searched_for(question, subject):
+    assert term_groups(question, []) == term_groups(subject, [])
+
+
+def test_a_section_headed_by_the_query_comes_first(book, docs):
+    write(docs, {f"{n}.md": f"Copy a file to copy file {n}." for n in range(30)})
+    book.add(
+        write(docs, {"faq.md": f"# Questions\n\n## How do I copy a file?\n\nUse the tool. {prose(1)}"}), embed=False
+    )
+    assert names(book.search("how do I copy a file", 1)) == ["faq.md"]

@@ -25,7 +25,7 @@ _WORTH_QUOTING = 1.0
 _CREDIBLE = 0.1
 _WORTH_STATING = 0.2
 _WORTH_STATING_IF_IMPLAUSIBLE = 0.45
-_ENOUGH_WORDS = 0.32  # The share of a question that a passage must hold, where no model can judge it.
+_ENOUGH_WORDS = 0.34  # The share of a question that a passage must hold, where no model can judge it.
 
 
 @dataclass(frozen=True)

@@ -121,5 +121,8 @@ def by_words(view: View, question: str, ranked: Sequence[Ranked]) -> tuple[list[
         best_share = max(best_share, whole := share(hit.stored.passage.model_text, language))
         prose = [part for part in sentences(hit.stored) if part.spans[0].kind != "heading"] or sentences(hit.stored)
         scored += [(share(part.text, language) + whole / 2, part) for part in prose]
-    best = sorted(scored, key=lambda pair: -pair[0])[:2]
-    return [part for score, part in best if score > best[0][0] / 2], best_share
+    best: list[Excerpt] = []
+    for score, part in sorted(scored, key=lambda pair: -pair[0])[:3]:
+        if score > max(top for top, _ in scored) / 3 and sum(len(chosen.text) for chosen in best) < _ENOUGH:
+            best.append(part)
+    return best, best_share

@@ -14,6 +14,9 @@ _ASKING_WORDS = frozenset(
     quel quelle quels quelles qui quoi quand pourquoi combien que cual cuales quien cuando donde como cuanto cuantos
     что кто когда где почему как какой какая какое какие каких каком какую сколько""".split()  # noqa: SIM905
 )
+_UNSPACED_ASKING = re.compile(
+    "是?为?什么(?:时候)?|哪[些个里种一]?|是?多少|是?谁|如何|怎[么样]+|吗|[でま]すか|どのように|なぜ"
+)
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|„([^“]+)“|«([^»]+)»')
 _IDENTIFIER = re.compile(r"[A-Za-z0-9_@][-A-Za-z0-9_./:@]*(?:\+\+|#)?")
 _CODE_SHAPE = re.compile(
@@ -29,7 +32,7 @@ def term_groups(query: str, languages: Collection[str], *, every_word: bool = Fa
 
     A query is too short to tell its language, so each word is stemmed as in each of the index's languages.
     """
-    chunks = list(dict.fromkeys(query.split()))
+    chunks = list(dict.fromkeys((query if every_word else _UNSPACED_ASKING.sub(" ", query)).split() or query.split()))
     if not every_word:
         quoted = " ".join(phrases(query)).split()
         chunks = [chunk for chunk in chunks if chunk in quoted or not _is_asking_word(chunk)] or chunks

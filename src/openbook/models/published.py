@@ -2,6 +2,8 @@
 
 import json
 import logging
+import sys
+from functools import partialmethod
 from pathlib import Path
 from typing import Any
 
@@ -57,12 +59,15 @@ class Published:
         cached = _cached_weights(self.name)
         if cached and (cached.parent / needed).is_file():
             return cached.parent
+        # Left to itself, the client tells the server which other libraries are installed.
+        options: dict[str, Any] = {"headers": {"user-agent": "openbook"}}
         if needed == WEIGHTS:
             log.info("Downloading %s (needed only once)", self.name)
+            options["revision"] = self.folder.name  # The one that was described.
+        if needed != WEIGHTS or not sys.stderr.isatty():
+            options["tqdm_class"] = _silent_bar()
         try:
-            # Left to itself, the client tells the server which other libraries are installed.
-            headers = {"user-agent": "openbook"}
-            folder = huggingface_hub.snapshot_download(self.name, allow_patterns=files, headers=headers)
+            folder = huggingface_hub.snapshot_download(self.name, allow_patterns=files, **options)
         except Exception as error:  # The client raises its own errors, its HTTP library's and the system's.
             cause = str(error).strip().partition("\n")[0][:160].rstrip(".")
             raise ModelError(
@@ -70,6 +75,12 @@ class Published:
                 "Check its name and the network, or give the path of a folder that holds it."
             ) from error
         return Path(str(folder))
+
+
+def _silent_bar() -> type:
+    from tqdm import tqdm
+
+    return type("SilentBar", (tqdm,), {"__init__": partialmethod(tqdm.__init__, disable=True)})
 
 
 def _cached_weights(name: str) -> Path | None:

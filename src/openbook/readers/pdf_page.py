@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from typing import Literal
 
-from liteparse.types import LayoutBlock, LayoutCell, ParsedPage, TextItem
+from liteparse.types import AnnotationRect, LayoutBlock, LayoutCell, ParsedPage, TextItem
 
 from openbook.readers.outline import join_lines
 
-_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\*+|(~~|</?(?:u|sup|sub)>)")
+_MARKUP = re.compile(r"\\([!-/:-@\[-`{-~])|\*+|(~~|`|</?(?:u|sup|sub)>)")
 _LIGATURE = re.compile("[\ufb00-\ufb06\ufb50-\ufdff\ufe70-\ufefc]+")
 _LEADER = re.compile(r"(?: ?\.){5,}")
 _FIXED_WIDTH = re.compile(r"mono|courier|consol|menlo|typewriter|cm(?:sl|i)?tt|sftt|nimbusmon", re.IGNORECASE)
@@ -54,7 +54,7 @@ class Page:
 
 def reduced(page: ParsedPage) -> Page:
     blocks = [part for block in _mended(page) for part in _blocks(block, page.text_items)]
-    blocks += _left_out(page.text_items, blocks)
+    blocks = _run_together(blocks) + _left_out(page.text_items, blocks)
     turns = dict.fromkeys((0, 90, 180, 270), 0)
     for item in page.text_items:
         turns[round(item.rotation / 90) % 4 * 90] += len(item.text)
@@ -72,7 +72,7 @@ def _blocks(block: LayoutBlock, items: list[TextItem]) -> list[PageBlock]:
         return [PageBlock("table", "", top, rows=rows, bottom=top + (block.bbox.height if block.bbox else 0))]
     if block.lines:
         return [PageBlock("code", "\n".join(block.lines), top)]
-    own_items = [items[at] for at in block.text_item_indices]
+    own_items = [items[at] for at in block.text_item_indices] or _inside(items, block.bbox)
     if not (text := _tidy(_without_markup(block.text or "", own_items))):
         return []
     lines = [] if _RIGHT_TO_LEFT.search(text) else _lines(own_items)
@@ -81,6 +81,12 @@ def _blocks(block: LayoutBlock, items: list[TextItem]) -> list[PageBlock]:
     if block.kind == "list_item":
         return [PageBlock("list", f"{block.marker if block.ordered else '-'} {text}", top, lines=lines)]
     return _without_code(PageBlock("paragraph", text, top, lines=lines))
+
+
+def _inside(items: list[TextItem], box: AnnotationRect | None) -> list[TextItem]:
+    if not box:
+        return []
+    return [i for i in items if -2 <= i.x - box.x <= box.width and -2 <= i.y - box.y <= box.height - i.height / 2]
 
 
 def _without_markup(markdown: str, items: list[TextItem]) -> str:
@@ -106,10 +112,9 @@ def _mended(page: ParsedPage) -> list[LayoutBlock]:
             and abs(left.y - right.y) < 8
             and abs(left.height - right.height) < 16
         ):
-            x, y = min(left.x, right.x) - 2, min(left.y, right.y) - 2
-            x_end, y_end = max(left.x + left.width, right.x + right.width), left.y + left.height
-            inside = [item for item in page.text_items if x <= item.x <= x_end and y <= item.y <= y_end]
-            blocks[-1] = replace(block, header=None, rows=_grid(inside))
+            x, x_end = min(left.x, right.x), max(left.x + left.width, right.x + right.width)
+            both = replace(left, x=x, width=x_end - x)
+            blocks[-1] = replace(block, header=None, rows=_grid(_inside(page.text_items, both)))
         else:
             blocks.append(block)
     return blocks
@@ -125,6 +130,20 @@ def _grid(items: list[TextItem]) -> list[list[LayoutCell]]:
             distances = [abs(centre - item.x - item.width / 2) for centre in centres]
             cells[distances.index(min(distances))].text += f" {item.text}"
     return grid
+
+
+def _run_together(blocks: list[PageBlock]) -> list[PageBlock]:
+    """liteparse may end a paragraph in the middle of a sentence, where the font changes."""
+    joined: list[PageBlock] = []
+    for block in blocks:
+        last = joined[-1] if joined and joined[-1].kind == block.kind == "paragraph" else None
+        if last and last.lines and block.lines and last.text[-1].isalnum() and block.text[0].islower():
+            above = last.lines[-1]
+            if 0 <= block.lines[0].top - above.top < 1.6 * (above.bottom - above.top):
+                last.text, last.lines = f"{last.text} {block.text}", last.lines + block.lines
+                continue
+        joined.append(block)
+    return joined
 
 
 def _left_out(items: list[TextItem], blocks: list[PageBlock]) -> list[PageBlock]:
@@ -147,12 +166,12 @@ def _rows(table: LayoutBlock) -> list[list[LayoutCell]]:
 def _without_code(paragraph: PageBlock) -> list[PageBlock]:
     """liteparse runs a short, indented example into the prose around it."""
     margin = min((line.left for line in paragraph.lines), default=0)
-    runs = [
-        (is_code, list(run))
-        for is_code, run in groupby(
-            paragraph.lines, lambda line: line.is_fixed_width and line.left > margin + _CODE_INDENT * 2
-        )
-    ]
+
+    def is_example(line: Line) -> bool:
+        # A paragraph's first line may be indented a little too, but it runs to the margin.
+        return line.is_fixed_width and line.left - margin > _CODE_INDENT * (1 if len(line.text) < 60 else 2)
+
+    runs = [(is_code, list(run)) for is_code, run in groupby(paragraph.lines, is_example)]
     if len(paragraph.lines) == 1 and paragraph.lines[0].is_fixed_width and len(paragraph.text) < 60:
         return [PageBlock("code", paragraph.text, paragraph.top, lines=paragraph.lines)]
     if len(runs) < 2:
