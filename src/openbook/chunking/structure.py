@@ -180,13 +180,18 @@ def _assembled(group: list[Piece], header: str) -> tuple[str, tuple[Span, ...]]:
             continue
         block = piece.block
         if text:
-            is_item = block.kind in _ITEMS and (not spans or spans[-1].kind == block.kind)
-            text += "\n" if is_item else "\n\n"
+            text += "\n" if _follows_directly(block, spans[-1] if spans else None) else "\n\n"
         start = len(text)
         text += block.text[first.start : piece.end]
         spans.append(Span(block.kind, start, len(text), _lines(block, first.start, piece.end)))
         first = following or first
     return text, tuple(spans)
+
+
+def _follows_directly(block: Block, before: Span | None) -> bool:
+    if not before or before.kind != block.kind:
+        return not before and block.kind in _ITEMS  # Under its table's header.
+    return block.kind in _ITEMS or bool(block.lines and before.lines and block.lines[0] == before.lines[1] + 1)
 
 
 def _lines(block: Block, start: int, end: int) -> tuple[int, int] | None:

@@ -5,7 +5,8 @@ import re
 _END = re.compile(r"""[.!?…؟।]["'”’)\]*_]*(?:\[\w{1,3}\])*\s+|[。！？]["”’」』）]*\s*""")
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(\[.])(?:[^\W\d_]|Mrs?|Ms|Dr|Prof|St|Jr|Sr|Mt|Gen|Rev|Hon|vs|cf|al|ca|approx|Figs?|Eq|Nos?|Nr|Vol|pp"
-    r"|Sec|Art|Inc|Ltd|Co|Corp|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|bzw|vgl|ggf|(?:[AaIi]m|vom|zum|de[mnrs]|das|[Dd]ie|bis|und) \d\d?)$"
+    r"|Sec|Art|Inc|Ltd|Co|Corp|Jan|Feb|Aug|Sept?|Oct|Nov|Dec|bzw|vgl|ggf"
+    r"|(?:[AaIi]m|vom|zum|de[mnrs]|das|Die|bis|und) \d\d?)$"  # German ordinals: am 3. Mai
 )
 _ORDINAL = re.compile(r"\s*\d{1,3}")
 
