@@ -3,6 +3,7 @@
 python benchmarks/speed.py embedding PEERS_PYTHON FOLDER
 python benchmarks/speed.py first-answer PEERS_PYTHON FOLDER
 python benchmarks/speed.py pdf PEERS_PYTHON FOLDER
+python benchmarks/speed.py interfaces FOLDER
 python benchmarks/speed.py sync
 python benchmarks/speed.py large-files
 
@@ -96,6 +97,32 @@ def sync(scratch):
     return f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms: {ours / theirs:.1f} times as long as a walk"
 
 
+def interfaces(scratch, folder):
+    """Searches and questions, in Python and by the command. A large folder has no vectors yet."""
+    docs, index = shutil.copytree(folder, scratch / "docs"), ["--index", scratch / "index"]
+    print(f"add --no-embed: {timed(lambda: run(*OPENBOOK, 'add', docs, '--no-embed', *index)):.1f} s")
+    question = "What is the default size of the buffer?"
+    edited = min(path for path in docs.rglob("*") if path.suffix in (".md", ".txt"))
+
+    def edit():
+        edited.write_text(edited.read_text() + "\nOne more line.\n")
+        book.sync(embed=False)
+
+    with openbook.open(scratch / "index") as book:
+        print(f"passages: {book.status().passages:,}")
+        for name, work in {
+            "search(rerank=False)": lambda: book.search(question, rerank=False),
+            "search()": lambda: book.search(question),
+            "ask()": lambda: book.ask(question),
+            "sync() of one edit": edit,
+            "openbook search --no-rerank": lambda: run(*OPENBOOK, "search", question, "--no-rerank", *index),
+            "openbook search": lambda: run(*OPENBOOK, "search", question, *index),
+            "openbook ask": lambda: subprocess.run([*OPENBOOK, "ask", question, *index], capture_output=True),
+        }.items():
+            print(f"{name}: {timed(work, 3) * 1000:,.0f} ms")
+    return ""
+
+
 def write_log(path, size):
     chance = random.Random(0)
     with path.open("w") as file:
@@ -155,7 +182,14 @@ def large_files(scratch):
 
 
 if __name__ == "__main__":
-    jobs = {"embedding": embedding, "first-answer": first_answer, "pdf": pdf, "sync": sync, "large-files": large_files}
+    jobs = {
+        "embedding": embedding,
+        "first-answer": first_answer,
+        "pdf": pdf,
+        "interfaces": interfaces,
+        "sync": sync,
+        "large-files": large_files,
+    }
     if len(sys.argv) < 2 or sys.argv[1] not in jobs:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:

@@ -7,6 +7,7 @@ import pytest
 from helpers import find, lacking, names, prose, serving, write
 
 import openbook
+from openbook.models import conversion, runtime
 from openbook.models.choice import embedder_for, reranker_for
 from openbook.models.local import LocalEmbedder, LocalReranker
 from openbook.models.published import Published
@@ -37,12 +38,16 @@ def test_reranker_scores_match_the_reference_implementation(models):
     assert scores == pytest.approx(REFERENCE["reranker"], abs=0.3)
 
 
-def test_the_roberta_family_matches_the_reference_implementation(models):
+def test_the_roberta_family_is_mapped_exactly(tmp_path, monkeypatch):
+    """In float32, since models this tiny would drown in the noise of int8."""
+    monkeypatch.setenv("OPENBOOK_CACHE", str(tmp_path))
+    monkeypatch.setattr(conversion, "PRECISION", "float32")
+    monkeypatch.setattr(runtime, "PRECISION", "float32")
     folder, expected = Path(__file__).parent / "reference", REFERENCE["tiny"]
     vectors = LocalEmbedder(str(folder / "tiny-embedder")).embed_passages(REFERENCE["passages"])
-    assert (vectors * expected["embedder"]).sum(axis=1).min() > 0.98  # Random weights suffer more from int8.
+    assert vectors == pytest.approx(np.array(expected["embedder"]), abs=0.001)
     scores = LocalReranker(str(folder / "tiny-reranker")).score(REFERENCE["query"], REFERENCE["passages"])
-    assert scores == pytest.approx(expected["reranker"], abs=0.1)
+    assert scores == pytest.approx(expected["reranker"], abs=0.001)
 
 
 def test_the_end_of_an_overlong_query_still_counts(models):

@@ -50,7 +50,6 @@ def _convert_once(name: str, role: Role, folder: Path) -> None:
         partial = Path(f"{folder}.partial")
         for leftover in (partial, folder):
             shutil.rmtree(leftover, ignore_errors=True)
-        partial.mkdir()
         facts = conversion.convert(published, role, partial)
         shutil.copyfile(published.folder / "tokenizer.json", partial / "tokenizer.json")
         with published.weights().open("rb") as weights:

@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from openbook.models.prefixes import prefixes_of
 from openbook.models.published import Published
+from openbook.settings import PRECISION
 
 _ENCODERS = ("bert", "roberta", "xlm-roberta")
 _ACTIVATIONS = {"gelu": specs.Activation.GELU, "gelu_new": specs.Activation.GELUTanh, "relu": specs.Activation.RELU}
@@ -19,13 +20,14 @@ _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "
 
 
 def convert(model: Published, role: str, folder: Path) -> dict[str, Any]:
-    """Write the model into the folder, and return the facts needed to run it."""
+    """Write the model into a new folder, and return the facts needed to run it."""
     try:
         spec, facts = {"embedder": _embedder, "reranker": _reranker, "generator": _generator}[role](model)
     except (KeyError, TypeError, SafetensorError) as error:
         raise model.refusal(f"its files are damaged or laid out in an unknown way ({error})") from error
     spec.validate()
-    spec.optimize(quantization="int8")
+    spec.optimize(quantization=PRECISION)
+    folder.mkdir()
     spec.save(str(folder))
     return facts | {"only_english": model.config.get("vocab_size") in _ENGLISH_VOCABULARIES}
 

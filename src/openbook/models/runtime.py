@@ -11,7 +11,7 @@ import numpy as np
 
 from openbook.errors import ModelError
 from openbook.models.protocols import Vectors
-from openbook.settings import usable_cores
+from openbook.settings import PRECISION, usable_cores
 
 Tokens = tuple[list[int], list[int]]  # token ids and segment ids
 _GPU_BATCH = 64
@@ -32,7 +32,7 @@ def _load(kind: Any, folder: Path, try_out: Callable[[Any], object], **threads: 
     try:
         # OpenMP ties workers to the thread that loads. In a forked child, that thread would wait for them forever.
         with ThreadPoolExecutor(1) as loader:
-            return loader.submit(kind, str(folder), device="cpu", compute_type="int8", **threads).result()
+            return loader.submit(kind, str(folder), device="cpu", compute_type=PRECISION, **threads).result()
     except (RuntimeError, ValueError) as error:
         raise ModelError(f"Cannot load the model in {folder} ({error}). Delete that folder to renew it.") from error
 
