@@ -126,6 +126,7 @@ def test_put_documents_survive_syncs_and_backups(book, docs, tmp_path):
     book.add(write(docs, {"a.md": "Candles."}))
     book.put("ticket/7", "The lantern is broken.", title="Broken", meta={"team": "support"})
     book.put("ticket/8", "Never mind.")
+    assert book.put("ticket/7", "The lantern is broken.").unchanged == 1
     book.delete("ticket/8")
     book.sync()
     book.migrate(tmp_path / "backups" / "copy")

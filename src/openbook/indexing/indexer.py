@@ -127,14 +127,13 @@ class Indexer:
             if title := title or (str(before.given_metadata.get("title", "")) if before else ""):
                 given["title"] = title
             allow = before.allow if before and allow is None else allow
-            document = self._put(
-                StoredDocument(name, None, digest=digest, given_metadata=given, allow=allow), text, labeller
-            )
+            document = StoredDocument(name, None, digest=digest, given_metadata=given, allow=allow)
+            document = self._put(document, text, labeller, before)
         is_same = document == before
         return Report(
             added=() if before else (name,),
             updated=(name,) if before and not is_same else (),
-            unchanged=is_same,
+            unchanged=int(is_same),
             problems=(Problem(name, document.problem),) if document.problem else (),
         )
 
@@ -179,11 +178,14 @@ class Indexer:
             with self._store.write() as writer:
                 writer.use_embedder(self._embedder())
 
-    def _put(self, document: StoredDocument, text: str, labeller: Labeller) -> StoredDocument:
+    def _put(
+        self, document: StoredDocument, text: str, labeller: Labeller, before: StoredDocument | None
+    ) -> StoredDocument:
         prepared = self._preparer.prepare("text.md", text.encode(), str(document.given_metadata.get("title", "")))
         document = labeller.labelled(filled(replace(document, recipe=self._preparer.recipe), prepared))
-        with self._store.write() as writer:
-            writer.replace(document, prepared.passages, text)
+        if document != before:
+            with self._store.write() as writer:
+                writer.replace(document, prepared.passages, text)
         return document
 
     def _sync(self, chosen: Chosen, *, retry: bool, reported: Sequence[SourceRecord] = ()) -> Report:
@@ -202,7 +204,7 @@ class Indexer:
             with self._store.view() as view:
                 document, text = view.document(name), view.original(name)
             if document and text is not None:
-                self._put(document, text, labeller)
+                self._put(document, text, labeller, document)
         return self._with_troubles(report, plan.sources, reported)
 
     def _save_sources(

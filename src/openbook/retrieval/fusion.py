@@ -7,6 +7,7 @@ from openbook.retrieval.tuning import Tuning
 from openbook.store import Match
 
 K = TypeVar("K")
+_LEAST_COVERAGE = 0.5
 
 
 def scaled(scores: Mapping[K, float], *, is_cut: bool) -> dict[K, float]:
@@ -30,7 +31,9 @@ def fuse(
     words = scaled({match.text_id: match.score for match in by_words}, is_cut=len(by_words) >= depth)
     meaning = scaled({match.text_id: match.score for match in by_meaning}, is_cut=len(by_meaning) >= depth)
     documents = scaled(by_document, is_cut=len(by_document) >= depth)
-    weight = tuning.meaning_weight if by_words and by_meaning else float(not by_words)
+    # Where only some passages have vectors, the nearest of those is less likely to be the nearest of all.
+    coverage = sum(match.has_vector for match in by_words) / max(len(by_words), 1)
+    weight = tuning.meaning_weight * max(coverage, _LEAST_COVERAGE) if by_words and by_meaning else float(not by_words)
 
     def fused(match: Match) -> Match:
         word_score = words.get(match.text_id, 0)
