@@ -109,6 +109,7 @@ def interfaces(scratch, folder):
         book.sync(embed=False)
 
     with openbook.open(scratch / "index") as book:
+        book.refresh()
         print(f"passages: {book.status().passages:,}")
         for name, work in {
             "search(rerank=False)": lambda: book.search(question, rerank=False),

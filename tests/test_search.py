@@ -230,3 +230,9 @@ def test_a_section_headed_by_the_query_comes_first(book, docs):
         write(docs, {"faq.md": f"# Questions\n\n## How do I copy a file?\n\nUse the tool. {prose(1)}"}), embed=False
     )
     assert names(book.search("how do I copy a file", 1)) == ["faq.md"]
+
+
+def test_a_word_in_the_folders_name_still_tells_passages_apart(book, docs):
+    pages = {f"{n}.md": "The encoding of a stream is its encoding." for n in range(10)}
+    book.add(write(docs / "sources", pages | {"z.md": "The encoding of a source is plain."}), embed=False)
+    assert names(find(book, "source encoding", k=1)) == ["z.md"]

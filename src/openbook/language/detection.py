@@ -7,6 +7,7 @@ _SURE = 0.6
 _ENGLISH = frozenset(
     {"the", "and", "of", "that", "with", "this", "are", "from", "which", "you", "be", "it", "or", "by"}
 )
+_ENGLISH_QUESTION = re.compile(r"(?i)^\W*(?:what|which|how|why|when|where|who|does)\b")
 _LATIN = re.compile("[A-Za-z\u00c0-\u024f]")
 
 
@@ -30,6 +31,10 @@ def language_of(text: str) -> str:
 def is_foreign(language: str) -> bool:
     """Whether a model that knows only English would be lost in it."""
     return language not in ("", "english")
+
+
+def is_english_question(text: str) -> bool:
+    return bool(_ENGLISH_QUESTION.search(text))
 
 
 def is_in_another_script(text: str) -> bool:

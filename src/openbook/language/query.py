@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection
 
-from openbook.language.terms import Analyzer, fold, stemming_of
+from openbook.language.terms import IN_PATH, Analyzer, fold, stemming_of
 
 _MOST_CHUNKS = 300
+_PATH_WEIGHT = 0.15
 # These are common in questions but rare in documents, so BM25 would take them for the subject.
 _ASKING_WORDS = frozenset(
     """what what's which who whom whose when where why how do does did i i'm me my we our you your can could should
@@ -43,6 +44,15 @@ def term_groups(query: str, languages: Collection[str], *, every_word: bool = Fa
         for stems in zip(*(analyzer.terms(chunk) for analyzer in analyzers), strict=True)
     )
     return list(dict.fromkeys(groups))[: 2 * _MOST_CHUNKS]
+
+
+def also_in_paths(groups: list[frozenset[str]]) -> list[frozenset[str]]:
+    return [*groups, *(frozenset(IN_PATH + term for term in group) for group in groups)]
+
+
+def weight_of(group: frozenset[str]) -> float:
+    """A path is a hint: enough to choose between like passages, too little to outweigh their text."""
+    return _PATH_WEIGHT if min(group).startswith(IN_PATH) else 1
 
 
 def _is_asking_word(chunk: str) -> bool:

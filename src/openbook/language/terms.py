@@ -17,6 +17,9 @@ VERSION = f"1 snowball {Stemmer.version()} unicode {unicodedata.unidata_version}
 WHOLE_TERM = "\x01"
 """A chunk that starts with this is one term as it stands. Readers let no control character through."""
 
+IN_PATH = f"{WHOLE_TERM}/"
+"""Marks the terms of a path. They count apart, or a folder named "sources" would make that word worthless."""
+
 _LONGEST = 64
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002fa1f"
 # Scripts without spaces between words, and Korean, whose particles are joined on. Pairs of letters stand in for words.

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -18,6 +19,8 @@ _FACTS = "openbook.json"
 
 def prepare(name: str, role: Role) -> tuple[Path, dict[str, Any]]:
     """The converted model's folder, and the facts needed to run it."""
+    # Before the runtime loads. Threads that spin while they wait make an answer several times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     folder = cache_folder() / "models" / _folder_name(name, role)
     try:
         if not (folder / _FACTS).is_file():

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from openbook.language.detection import is_foreign, is_in_another_script
-from openbook.language.query import term_groups
+from openbook.language.detection import is_english_question, is_foreign, is_in_another_script
+from openbook.language.query import also_in_paths, term_groups
 from openbook.models import Embedder, Reranker, knows_only_english
 from openbook.retrieval.exact import exact_matches
 from openbook.retrieval.fusion import fuse
@@ -25,7 +25,7 @@ class Retriever:
     def retrieve(self, view: View, query: Query, trace: Tracer) -> list[Ranked]:
         tuning = self.tuning
         depth = max(tuning.candidates, query.k)
-        groups = term_groups(query.text, view.languages()) if query.mode != "vector" else []
+        groups = also_in_paths(term_groups(query.text, view.languages())) if query.mode != "vector" else []
         by_words = trace.matches("keyword", view.match_words(groups, depth))
         exact, held = exact_matches(view, query.text if groups else "", query.k)
         foreign = _is_foreign_search(view, query.text, by_words)
@@ -63,7 +63,7 @@ def _is_foreign_search(view: View, query: str, by_words: list[Match]) -> bool:
     """A query is too short to tell its language, but the documents that share its words are not."""
     if is_in_another_script(query):
         return True
-    if not any(map(is_foreign, view.languages())):
+    if is_english_question(query) or not any(map(is_foreign, view.languages())):
         return False
     best = view.passages([match.id for match in by_words[:_TELLING_MATCHES]])
     votes = [

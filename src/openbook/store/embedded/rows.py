@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from openbook.language.names import file_name, names_of
+from openbook.language.terms import IN_PATH, Analyzer
 from openbook.records import Passage, Problem, Span
 from openbook.store.protocol import Locks, SourceRecord, StoredDocument
 
@@ -103,7 +104,9 @@ def text_id(passage: Passage) -> int:
 def path_words(document: StoredDocument) -> str:
     """What keyword search sees of a document's name: the file and its two nearest folders, and what it is called."""
     called = sorted(names_of(document.title) | file_name(document.name))
-    return " ".join(re.split(r"[/\\]", document.name)[-3:]) + "\n" + " ".join(called)
+    analyzer, ending = Analyzer(document.language), " ".join(re.split(r"[/\\]", document.name)[-3:])
+    path = " ".join(IN_PATH + term for chunk in ending.split() for term in analyzer.terms(chunk))
+    return f"{path}\n{' '.join(called)}"
 
 
 def keyword_text(passage: Passage, position: int, path_words: str) -> str:

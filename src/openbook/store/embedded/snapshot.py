@@ -25,11 +25,13 @@ def rarity(holders: int, total: int) -> float:
     return math.log1p((total - holders + 0.5) / (holders + 0.5))
 
 
-def bm25(terms: Iterable[Occurrences], lengths: Scores, total: int, mean_length: float) -> Scores:
+def bm25(
+    terms: Iterable[Occurrences], weights: Sequence[float], lengths: Scores, total: int, mean_length: float
+) -> Scores:
     """Okapi BM25 (Robertson and Zaragoza, 2009)."""
     scores = np.zeros(len(lengths), np.float32)
-    for ids, counts in terms:
-        weight = rarity(len(ids), total)
+    for (ids, counts), importance in zip(terms, weights, strict=True):
+        weight = importance * rarity(len(ids), total)
         times = counts.astype(np.float32)
         scores[ids] += weight * times / (times + _K1 * (1 - _B) + np.float32(_K1 * _B / mean_length) * lengths[ids])
     return scores
@@ -82,14 +84,14 @@ class Selection:
         inside = self.mask[ids]
         return ids[inside], counts[inside]
 
-    def passage_scores(self, terms: Sequence[Occurrences]) -> Scores:
-        return bm25(terms, self._snapshot.lengths, self.size, max(self._terms, 1) / max(self.size, 1))
+    def passage_scores(self, terms: Sequence[Occurrences], weights: Sequence[float]) -> Scores:
+        return bm25(terms, weights, self._snapshot.lengths, self.size, max(self._terms, 1) / max(self.size, 1))
 
-    def document_scores(self, terms: Sequence[Occurrences]) -> Scores:
+    def document_scores(self, terms: Sequence[Occurrences], weights: Sequence[float]) -> Scores:
         sums = (np.bincount(self._snapshot.documents[ids], counts) for ids, counts in terms)
         by_document = ((found := np.flatnonzero(counts), counts[found]) for counts in sums)
         total = max(int(np.count_nonzero(self._document_lengths)), 1)
-        return bm25(by_document, self._document_lengths, total, max(self._terms, 1) / total)
+        return bm25(by_document, weights, self._document_lengths, total, max(self._terms, 1) / total)
 
     @cached_property
     def _document_lengths(self) -> Scores:

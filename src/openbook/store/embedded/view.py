@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from openbook.errors import DamagedError
+from openbook.language.query import weight_of
 from openbook.models import Vectors
 from openbook.records import Rule
 from openbook.store.embedded import rows
@@ -177,13 +178,13 @@ class EmbeddedView:
 
     def match_words(self, groups: TermGroups, k: int, *, need_all: bool = False) -> list[Match]:
         terms = self._terms(groups)
-        scores = self._selection.passage_scores(terms)
+        scores = self._selection.passage_scores(terms, list(map(weight_of, groups)))
         if need_all and terms:
             scores[np.bincount(np.concatenate([ids for ids, _ in terms]), minlength=len(scores)) < len(terms)] = 0
         return self._matches(scores, k, floor=0)
 
     def match_documents(self, groups: TermGroups, k: int) -> dict[int, float]:
-        scores = self._selection.document_scores(self._terms(groups))
+        scores = self._selection.document_scores(self._terms(groups), list(map(weight_of, groups)))
         cut = np.partition(scores, -k)[-k] if k < len(scores) else 0
         best = np.flatnonzero((scores >= cut) & (scores > 0))
         return dict(zip(best.tolist(), scores[best].tolist(), strict=True))
