@@ -193,14 +193,12 @@ class Book:
         def read(view: View, scope: Scope) -> Answer:
             trace = Tracer(view)
             ranked = self._retriever().retrieve(view, request, trace)
-            hits = reporting.hits_from(view, ranked)
+            check_current(view, (found.stored.document for found in ranked))
             answerer = Answerer(self._reranker, self._generator)
             answer = answerer.answer(view, request.text, ranked, trace)
             check_current(view, (found.stored.document for found in ranked))  # Answering takes a while.
-            nearest = tuple(hits[:3]) if answer.abstained else ()
-            return replace(
-                answer, nearest=nearest, notes=(*answer.notes, *self._notes(view, scope)), trace=trace.finish()
-            )
+            nearest = tuple(reporting.hits_from(view, ranked[:3])) if answer.abstained else ()
+            return replace(answer, nearest=nearest, notes=tuple(self._notes(view, scope)), trace=trace.finish())
 
         return self._read(read, where, principals)
 

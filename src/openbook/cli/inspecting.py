@@ -40,7 +40,7 @@ def _show_status(found: Status, with_skipped: bool) -> None:
     say(f"Passages   {found.passages:,}{waiting}")
     say("Sources:" if found.sources else "There are no sources. Add one with: openbook add FOLDER", bold=True)
     for source in found.sources:
-        age = f", as of {source.as_of[:16].replace('T', ' ')} UTC" if source.as_of else ""
+        age = rendering.age(source.as_of)
         offline = f", OFFLINE: {source.offline}" if source.offline else ""
         say(f"  {short_name(source.location)}: {count(source.documents, 'document')}{age}{offline}")
     if found.rules:

@@ -16,6 +16,10 @@ def _source(found: Hit | Citation) -> str:
     return ", ".join(filter(None, (short_name(found.document), found.place)))
 
 
+def age(as_of: str | None) -> str:
+    return f", as of {as_of[:16].replace('T', ' ')} UTC" if as_of else ""
+
+
 def _show_headings(headings: Sequence[str]) -> None:
     if headings:
         say_wrapped(" > ".join(headings), "    ", dim=True)
@@ -38,8 +42,7 @@ def show_answer(answer: Answer) -> None:
     if answer.citations:
         say()
     for citation in answer.citations:
-        age = f", as of {citation.as_of[:16].replace('T', ' ')} UTC" if citation.as_of else ""
-        say(f"[{citation.number}] {_source(citation)}{age}", bold=True)
+        say(f"[{citation.number}] {_source(citation)}{age(citation.as_of)}", bold=True)
         _show_headings(citation.headings)
     if answer.nearest:
         say("\nThe nearest passages, which do not answer it:")

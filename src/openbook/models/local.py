@@ -132,4 +132,4 @@ class LocalGenerator(_LocalModel):
         runtime: TranslatorRuntime = self._load()
         [(ids, _)] = self._tokenizer.framed([prompt])
         reply, log_probability = runtime.run(ids, self._MOST_TOKENS)
-        return Generation(self._tokenizer.text(reply), math.exp(log_probability), len(reply) < self._MOST_TOKENS)
+        return Generation(self._tokenizer.text(reply), math.exp(log_probability))

@@ -46,7 +46,6 @@ class Generation:
     text: str
     confidence: float
     """The probability that the model gave to the whole text."""
-    complete: bool = True
 
 
 class Generator(Protocol):

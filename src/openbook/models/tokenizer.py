@@ -23,10 +23,6 @@ class Tokenizer:
             loaded.encode_special_tokens = True
             self._native, self._options, self._encode = loaded, {}, loaded.encode_batch_fast
 
-    def ids(self, texts: Sequence[str]) -> list[list[int]]:
-        """Token ids, without the model's opening and closing tokens."""
-        return [encoded.ids for encoded in self._encode(list(texts), add_special_tokens=False, **self._options)]
-
     def count(self, texts: Sequence[str]) -> list[int]:
         batches = (texts[start : start + _COUNTING_BATCH] for start in range(0, len(texts), _COUNTING_BATCH))
         return [

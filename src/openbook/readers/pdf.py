@@ -16,7 +16,7 @@ from openbook.readers import ocr
 from openbook.readers.formats import has_ocr
 from openbook.readers.outline import CUT_SHORT, LOCKED, Outline, Reading
 from openbook.readers.pdf_margins import remove_running_lines
-from openbook.readers.pdf_page import Page, PageBlock, reduced
+from openbook.readers.pdf_page import Page, PageBlock, all_text, reduced
 from openbook.readers.tables import holds_numbers
 
 _BATCH = 100  # pages
@@ -185,7 +185,7 @@ def _read_scans(pages: list[Page], document: Any) -> list[str]:
     """Read from its picture each page whose own text is missing or garbled. Returns what is lost all the same."""
     lost: dict[str, list[int]] = defaultdict(list)
     for page in pages:
-        text = "".join(block.text + "".join(map("".join, block.rows)) for block in page.blocks)
+        text = all_text(page.blocks)
         is_garbled = len(_GARBLED.findall(text)) > 0.3 * len(text) or not page.height
         if not is_garbled and not (len(text) < _STAMP and _is_picture(document[page.number - 1], has_text=bool(text))):
             continue

@@ -52,6 +52,10 @@ class Page:
     """By how many degrees, clockwise, most of its text is turned."""
 
 
+def all_text(blocks: list[PageBlock]) -> str:
+    return "".join(block.text + "".join(map("".join, block.rows)) for block in blocks)
+
+
 def reduced(page: ParsedPage) -> Page:
     blocks = [part for block in _mended(page) for part in _blocks(block, page.text_items)]
     blocks = _run_together(blocks) + _left_out(page.text_items, blocks)
@@ -148,7 +152,7 @@ def _run_together(blocks: list[PageBlock]) -> list[PageBlock]:
 
 def _left_out(items: list[TextItem], blocks: list[PageBlock]) -> list[PageBlock]:
     """liteparse's layout now and then drops a piece of the page. Out of place is better than lost."""
-    kept = _NOT_LETTERS.sub("", "".join(block.text + "".join(map("".join, block.rows)) for block in blocks))
+    kept = _NOT_LETTERS.sub("", all_text(blocks))
     words = ((item, _NOT_LETTERS.sub("", _tidy(item.text))) for item in items if not _RIGHT_TO_LEFT.search(item.text))
     doubtful = [(item, letters) for item, letters in words if letters not in kept]
     if not doubtful:

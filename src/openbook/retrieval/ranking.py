@@ -51,7 +51,7 @@ class Ranking:
             named = [
                 match for match in named_in(self._view, source.stored.passage.text) if match.id != source.stored.id
             ]
-            named.sort(key=lambda match: -self._first_score(match))
+            named.sort(key=lambda match: -self._first_score(match.text_id))
             for text in self._bring_in(reranker, named[:_HOPS_EACH]):
                 own = before.setdefault(text, self._entries[text]).score
                 lifted = own + self._tuning.hop_share * (source.score - own)
@@ -64,13 +64,15 @@ class Ranking:
             best = max(scores.get(_spot(entry, step), entry.score) for step in (-1, 0, 1))
             self._score(text, entry.score + self._tuning.neighbour_share * (best - entry.score))
 
-    def _first_score(self, match: Match) -> float:
-        return self._fused[match.text_id].score if match.text_id in self._fused else 0
+    def _first_score(self, text: int) -> float:
+        return self._fused[text].score if text in self._fused else 0
 
     def _take(self, matches: Iterable[Match]) -> None:
         new = [self._fused.get(match.text_id, match) for match in matches if match.text_id not in self._entries]
         for match, stored in zip(new, self._view.passages([match.id for match in new]), strict=True):
-            self._entries[match.text_id] = Ranked(stored, self._first_score(match), literals=self._held[match.text_id])
+            self._entries[match.text_id] = Ranked(
+                stored, self._first_score(match.text_id), literals=self._held[match.text_id]
+            )
 
     def _bring_in(self, reranker: Reranker, matches: list[Match]) -> list[int]:
         self._take(matches)
@@ -83,7 +85,7 @@ class Ranking:
             return
         logits = reranker.score(self._query, [self._entries[text].stored.passage.model_text for text in texts])
         for text, logit in zip(texts, logits, strict=True):
-            first = self._fused[text].score if text in self._fused else 0
+            first = self._first_score(text)
             self._entries[text] = replace(
                 self._entries[text], score=logit + self._tuning.fused_weight * first, relevance=logit
             )
