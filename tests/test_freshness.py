@@ -219,3 +219,11 @@ def test_an_index_moved_up_beside_an_outside_source_still_knows_it(models, tmp_p
     with openbook.open(tmp_path / "index") as book:
         book.remove(tmp_path / "common")
         assert names(find(book, "lantern candle")) == ["a.md"]
+
+
+@pytest.mark.parametrize("method", ["search", "context"])
+def test_withheld_files_are_not_left_out_in_silence(book, docs, caplog, method):
+    book.add(write(docs, {"a.md": "Lanterns.", "b.md": "Candles."}))
+    (docs / "a.md").unlink()
+    assert "a.md" not in names(getattr(book, method)("lanterns"))
+    assert "not searched" in caplog.text

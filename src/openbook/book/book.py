@@ -181,8 +181,7 @@ class Book:
         def read(view: View, scope: Scope) -> list[Hit]:
             ranked = self._retriever().retrieve(view, request, Tracer(view, with_candidates=False))
             hits = reporting.hits_from(view, ranked)
-            for note in self._notes(view, scope):
-                log.warning("%s", note)
+            self._warn_of_gaps(view, scope)
             return hits
 
         return self._read(read, where, principals)
@@ -208,10 +207,11 @@ class Book:
         """The evidence to give a language model: no weak hit or repeat, neighbours joined, lists and tables whole."""
         request = Query(valid_text(question), k=20)
 
-        def read(view: View, _: Scope) -> list[Hit]:
+        def read(view: View, scope: Scope) -> list[Hit]:
             retriever = self._retriever()
             ranked = retriever.retrieve(view, request, Tracer(view, with_candidates=False))
             check_current(view, (found.stored.document for found in ranked))
+            self._warn_of_gaps(view, scope)
             return list(map(reporting.hit_of, assemble(view, ranked, tokens, retriever.embedder.count_tokens)))
 
         return self._read(read, where, principals)
@@ -250,6 +250,10 @@ class Book:
             embed_for_a_moment(self._store, self._embedder())
 
         return read_current(self._store, arguments.scope_from(self._store, where, principals), read, reread)
+
+    def _warn_of_gaps(self, view: View, scope: Scope) -> None:
+        for note in self._notes(view, scope):
+            log.warning("%s", note)
 
     def _notes(self, view: View, scope: Scope) -> list[str]:
         with self._store.view(replace(scope, include_offline=True)) as whole:
