@@ -3,11 +3,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from helpers import EXAMPLES, lacking
 from hypothesis import HealthCheck, settings
 
 import openbook
 from openbook import settings as defaults
+from openbook.cli import main
 from openbook.models.cache import prepare
 
 settings.register_profile(
@@ -23,6 +25,7 @@ def converted_models():
         prepare(defaults.DEFAULT_EMBEDDER, "embedder")
         prepare(defaults.DEFAULT_RERANKER, "reranker")
         prepare(defaults.DEFAULT_GENERATOR, "generator")
+        prepare(defaults.DEFAULT_VERIFIER, "verifier")
     except openbook.ModelError as error:
         lacking(str(error))
     return defaults.cache_folder() / "models"
@@ -44,12 +47,21 @@ def away_from_real_indexes(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("OPENBOOK_") and name != "OPENBOOK_CACHE"]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("OPENBOOK_STATE", str(tmp_path / ".state"))
+    monkeypatch.setenv("OPENBOOK_SETTINGS", str(tmp_path / ".settings.toml"))
 
 
 @pytest.fixture
 def docs(tmp_path) -> Path:
     (tmp_path / "docs").mkdir()
     return tmp_path / "docs"
+
+
+@pytest.fixture
+def run(models):
+    """Runs the command in this process."""
+    return lambda *words, **options: CliRunner().invoke(
+        main, [str(word) for word in words], catch_exceptions=False, **options
+    )
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 import io
 import os
 import random
+import socket
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -81,6 +83,40 @@ def saved(document):
     """The bytes of a python-docx, python-pptx, openpyxl or xlwt document."""
     document.save(file := io.BytesIO())
     return file.getvalue()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time."
+        time.sleep(0.05)
+    return found
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Scripted:
+    """A chat model that gives these replies in turn, three characters at a time, and keeps what it was sent."""
+
+    def __init__(self, *replies, window=4096):
+        self.replies, self.window, self.prompts = list(replies), window, []
+
+    def stream(self, messages, most_tokens):
+        self.prompts.append("\n".join(message["content"] for message in messages))
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        for part in reply if isinstance(reply, list) else [reply]:
+            if callable(part):
+                part()
+            else:
+                yield from [part[at : at + 3] for at in range(0, len(part), 3)] if isinstance(part, str) else [part]
 
 
 @contextmanager

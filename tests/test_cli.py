@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from helpers import EXAMPLES, find, prose, write
 
 import openbook
@@ -14,11 +13,6 @@ from openbook.book import private
 from openbook.cli import main, progress
 
 QUESTION = "How long is the refund window?"
-
-
-@pytest.fixture
-def run(models):
-    return lambda *words: CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
 
 
 def test_one_command_answers_from_a_folder_and_publishes_nothing(run, tmp_path):

@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import sqlite3
 import subprocess
 import tempfile
@@ -8,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import bytes_on_disk, find, lacking, names
+from helpers import bytes_on_disk, find, free_port, lacking, names
 
 import openbook
 from openbook.sources import Entry, SqlSource
@@ -19,11 +18,6 @@ INSERT INTO tickets VALUES (1, 'Lamp', 'The lantern is 100% broken.', 'support',
     (2, 'Pay', 'My lantern bonus is late.', 'hr', 'group:hr, user:ada'), (3, 'Lost', 'A lantern, unowned.', 'hr', NULL);
 """
 QUERY = "SELECT id, subject AS title, body AS text, team, readers AS allow FROM tickets WHERE body NOT LIKE '%:spam%'"
-
-
-def free_port():
-    with closing(socket.create_server(("127.0.0.1", 0))) as listener:
-        return listener.getsockname()[1]
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,25 @@ from openbook.errors import (
     OpenbookError,
     ReadError,
     SourceOfflineError,
+    StoppedError,
     StoreError,
     UsageError,
 )
-from openbook.records import Answer, Block, Citation, Document, Hit, Passage, Problem, Progress, Report, Status, Trace
+from openbook.records import (
+    Answer,
+    Block,
+    Citation,
+    Claim,
+    Document,
+    Hit,
+    Passage,
+    Problem,
+    Progress,
+    Report,
+    Status,
+    Trace,
+    Verdict,
+)
 
 if TYPE_CHECKING:
     from openbook.book import Book, open_private
@@ -25,6 +40,7 @@ __all__ = [
     "Book",
     "BusyError",
     "Citation",
+    "Claim",
     "Document",
     "Hit",
     "ModelError",
@@ -37,9 +53,11 @@ __all__ = [
     "Report",
     "SourceOfflineError",
     "Status",
+    "StoppedError",
     "StoreError",
     "Trace",
     "UsageError",
+    "Verdict",
     "open",
     "open_private",
 ]

@@ -33,6 +33,14 @@ class UnsupportedArchitectureError(ModelError):
     """A sound model that only the `sentence-transformers` extra can run."""
 
 
+class PromptTooLongError(ModelError):
+    """A model refuses a text that does not fit its window."""
+
+
+class StoppedError(OpenbookError):
+    """The caller set the `stop` event."""
+
+
 class StoreError(OpenbookError):
     """The index cannot be opened, read or written."""
 

@@ -116,6 +116,8 @@ class Hit:
     headings: tuple[str, ...] = ()
     metadata: Metadata = field(default_factory=dict)
     also_in: tuple[Copy, ...] = ()
+    passage: int = 0
+    """Its position in the document, from 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +132,35 @@ class Citation:
     headings: tuple[str, ...] = ()
     as_of: str | None = None
     """For a source that is not a local file: when it was last fetched, in ISO 8601."""
+    date: str | None = None
+    """What dates the document, such as "dated 2024-03-01" or "last modified 2025-01-31"."""
+    passage: int = 0
+    """The position of the quoted passage in the document, from 0."""
+
+
+Standing = Literal["supported", "unsupported", "unchecked"]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    status: Standing
+    reason: str = ""
+    quotes: tuple[str, ...] = ()
+    """The sentences of the evidence that support the claim, or else came nearest."""
+
+    @property
+    def supported(self) -> bool:
+        return self.status == "supported"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A sentence, item or code block that a chat model wrote."""
+
+    text: str
+    status: Standing
+    citations: tuple[int, ...] = ()
+    reason: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +180,9 @@ class Stage:
     seconds: float
     candidates: tuple[Candidate, ...] = ()
     note: str = ""
+    tokens_in: int = 0
+    tokens_out: int = 0
+    """What a chat model read and wrote."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +201,10 @@ class Answer:
     notes: tuple[str, ...] = ()
     """What may have kept evidence from this answer, such as an offline source."""
     trace: Trace = Trace()
+    claims: tuple[Claim, ...] = ()
+    cut_off: bool = False
+    id: str | None = None
+    """Its entry in the log, if that is kept."""
 
 
 @dataclass(frozen=True, slots=True)

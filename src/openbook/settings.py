@@ -1,10 +1,14 @@
 """Defaults, and what the environment says about this machine."""
 
+import importlib
 import json
 import math
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+from openbook.errors import OpenbookError
 
 INDEX_FOLDER = ".openbook"
 INDEX_FILE = "openbook.sqlite3"
@@ -12,6 +16,7 @@ DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 DEFAULT_GENERATOR = "google/flan-t5-base"
+DEFAULT_VERIFIER = "cross-encoder/nli-MiniLM2-L6-H768"
 PRECISION = "int8"
 
 
@@ -22,15 +27,6 @@ def cache_folder() -> Path:
     return Path(os.environ.get("OPENBOOK_CACHE") or platformdirs.user_cache_path("openbook"))
 
 
-def find_index() -> Path:
-    """OPENBOOK_INDEX, or the nearest .openbook from here upward, or where a new one belongs."""
-    if named := os.environ.get("OPENBOOK_INDEX"):
-        return Path(named)
-    here = Path.cwd()
-    nearest = (folder / INDEX_FOLDER for folder in (here, *here.parents))
-    return next((index for index in nearest if index.is_dir()), here / INDEX_FOLDER)
-
-
 def install_command(extra: str) -> str:
     """From wherever this copy was installed, since the project is on no package index."""
     from importlib.metadata import distribution
@@ -39,6 +35,13 @@ def install_command(extra: str) -> str:
     if url := origin.get("url"):
         return f'pip install "openbook[{extra}] @ {"git+" if "vcs_info" in origin else ""}{url}"'
     return f'pip install "openbook[{extra}]"'
+
+
+def import_extra(module: str, extra: str, needed_by: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise OpenbookError(f"{needed_by} needs an extra. Run: {install_command(extra)}") from error
 
 
 def usable_cores() -> int:

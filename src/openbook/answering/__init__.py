@@ -1,5 +1,6 @@
-"""What do these passages say in answer to the question, and where exactly?"""
+"""What do these passages say in answer to the question, and where exactly? Start at `pipeline.py`."""
 
-from openbook.answering.builtin import Answerer
+from openbook.answering.exploring import Limits
+from openbook.answering.pipeline import Asking, Pipeline
 
-__all__ = ["Answerer"]
+__all__ = ["Asking", "Limits", "Pipeline"]

@@ -1,20 +1,21 @@
 """The answer that needs no chat model: a short generated answer where there is one, and the evidence, quoted."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from openbook.answering import selecting
-from openbook.answering.citing import abstention, quoted_answer
-from openbook.answering.excerpts import completed
+from openbook.answering import gate, selecting
+from openbook.answering.citing import abstention, conflicting_answer, quoted_answer
+from openbook.answering.excerpts import Excerpt, completed
 from openbook.answering.questions import Wants, wants_of
-from openbook.answering.short import Guess, ShortAnswerer
+from openbook.answering.short import PASSAGES_READ, Guess, ShortAnswerer
+from openbook.answering.versions import versions_of
 from openbook.language.detection import is_foreign
-from openbook.language.query import identifiers
+from openbook.language.facts import is_negated, keys_of, words_of
+from openbook.language.query import content_terms
 from openbook.models import Generator, Reranker, knows_only_english
 from openbook.records import Answer
-from openbook.retrieval import Ranked, Tracer
+from openbook.retrieval import Query, Ranked, Tracer
 from openbook.store import View
 
 # The best passage's relevance, in the reranker's log-odds.
@@ -25,57 +26,84 @@ _WORTH_QUOTING = 1.0
 _CREDIBLE = 0.1
 _WORTH_STATING = 0.2
 _WORTH_STATING_IF_IMPLAUSIBLE = 0.45
-_ENOUGH_WORDS = 0.34  # The share of a question that a passage must hold, where no model can judge it.
+_SURE = 0.7
 
 
 @dataclass(frozen=True)
 class Answerer:
+    view: View
     reranker: Reranker
     generator: Generator
+    trace: Tracer
+    caution: float = 0
 
-    def answer(self, view: View, question: str, ranked: Sequence[Ranked], trace: Tracer) -> Answer:
-        if not ranked:
-            return _abstain(trace, "no passage matches")
-        if missing := _missing_code(question, ranked):
-            return _abstain(trace, f"no passage mentions {missing}")
-        relevances = [hit.relevance for hit in ranked[:4] if hit.relevance is not None]
-        if not relevances:
-            return _answer_by_words(view, question, ranked, trace)
-        wants = wants_of(question)
-        # The reranker cannot know an identifier, so its doubt about one counts for little.
-        relevance = max(*relevances, _WORTH_QUOTING if ranked[0].is_exact and wants is not Wants.FACT else -99)
-        if relevance < _WORTH_READING:
-            return _abstain(trace, f"the best passage's relevance is only {relevance:.1f}")
-        needed = _WORTH_QUOTING
+    def answer(self, query: Query, ranked: Sequence[Ranked]) -> Answer:
+        question, wants = query.text, wants_of(query.text)
+        if reason := gate.reason_to_refuse(self.view, query, ranked, _WORTH_READING + self.caution):
+            return self._abstain(reason)
+        if (relevance := gate.best_relevance(ranked)) is None:
+            excerpts, share = selecting.by_words(self.view, question, ranked)
+            return self._quote(question, ranked, excerpts, f"the best passage holds {share:.0%} of the question")
+        if ranked[0].is_exact and wants is not Wants.FACT:
+            relevance = max(relevance, _WORTH_QUOTING)
+        relevance, needed = relevance - self.caution, _WORTH_QUOTING
         can_generate = not (is_foreign(ranked[0].stored.document.language) and knows_only_english(self.generator))
-        if can_generate and (wants is Wants.FACT or (wants is not Wants.STEPS and relevance < needed)):
-            guess = ShortAnswerer(self.generator, self.reranker).guess(view, question, ranked, trace)
+        if (
+            can_generate
+            and relevance >= _WORTH_READING
+            and (wants is Wants.FACT or (wants is not Wants.STEPS and relevance < needed))
+        ):
+            is_on_point = gate.share_held(content_terms(question), ranked[:PASSAGES_READ]) == 1
+            reader = ShortAnswerer(self.generator, self.reranker)
+            guess = reader.guess(self.view, question, ranked, self.trace, is_on_point=is_on_point)
+            if wants is Wants.FACT and _asks_the_opposite(question, guess, ranked):
+                return self._abstain("the question has a negation, and the evidence has none")
+            if wants is Wants.FACT and guess.confidence < _SURE and (figure := _missing_figure(question, ranked)):
+                return self._abstain(f"the passages do not have the question's {figure}")
             least = _WORTH_STATING if relevance >= _PLAUSIBLE else _WORTH_STATING_IF_IMPLAUSIBLE
             if guess.support and guess.confidence >= least and wants is not Wants.CONFIRMATION:
-                excerpts = completed(view, selecting.with_surroundings(guess.support))
-                trace.record("cite")
-                return quoted_answer(view, excerpts, guess.short)
+                return self._state(question, ranked, guess.support, guess.short)
+            if wants is Wants.FACT and guess.is_refusal and not is_on_point:
+                return self._abstain("the generator found no answer, and the passages lack some of the question")
             needed = _relevance_to_quote(guess) if wants is Wants.FACT or guess.support else needed
         if relevance < needed:
-            return _abstain(trace, f"the best passage's relevance is {relevance:.1f}; a quote needs {needed:.1f}")
+            return self._abstain(f"the best passage's relevance is {relevance:.1f}; a quote needs {needed:.1f}")
         best = selecting.best_thoughts(question, ranked, self.reranker, wants_example=wants is Wants.STEPS)
-        excerpts = [part for thought in best for part in completed(view, thought)]
-        trace.record("quote", note=f"the question asks for {wants.value}")
-        return quoted_answer(view, excerpts)
+        return self._quote(question, ranked, best, f"the question asks for {wants.value}")
+
+    def _state(self, question: str, ranked: Sequence[Ranked], support: Excerpt, short: str | None) -> Answer:
+        versions = versions_of(question, support, short, ranked, self.reranker)
+        self.trace.record("cite")
+        if versions:
+            return conflicting_answer(self.view, versions)
+        return quoted_answer(self.view, completed(self.view, selecting.with_surroundings(support)), short)
+
+    def _quote(self, question: str, ranked: Sequence[Ranked], best: list[Excerpt], note: str) -> Answer:
+        if not best:
+            return self._abstain("the passages hold nothing to quote")
+        versions = versions_of(question, best[0], None, ranked, self.reranker)
+        self.trace.record("quote", ranked[: gate.JUDGED], note)
+        if versions:  # The first is shown whole, since the steps or reasons around the difference are still wanted.
+            return conflicting_answer(self.view, [best[0], *versions[1:]])
+        return quoted_answer(self.view, [part for excerpt in best for part in completed(self.view, excerpt)])
+
+    def _abstain(self, why: str) -> Answer:
+        self.trace.record("abstain", note=why)
+        return abstention()
 
 
-def _answer_by_words(view: View, question: str, ranked: Sequence[Ranked], trace: Tracer) -> Answer:
-    excerpts, share = selecting.by_words(view, question, ranked)
-    note = f"the best passage holds {share:.0%} of the question"
-    if not excerpts or (share < _ENOUGH_WORDS and not ranked[0].is_exact):
-        return _abstain(trace, note)
-    trace.record("quote", note=note)
-    return quoted_answer(view, [part for best in excerpts for part in completed(view, best)])
+def _asks_the_opposite(question: str, guess: Guess, ranked: Sequence[Ranked]) -> bool:
+    """Both models overlook a "not", and would answer "What is not covered?" with what is."""
+    read = (
+        selecting.with_surroundings(guess.support).model_text if guess.support else ranked[0].stored.passage.model_text
+    )
+    return is_negated(question) and not is_negated(read, loosely=True)
 
 
-def _abstain(trace: Tracer, why: str) -> Answer:
-    trace.record("abstain", note=why)
-    return abstention()
+def _missing_figure(question: str, ranked: Sequence[Ranked]) -> str | None:
+    """What holds for 2019 is no answer about 2021. But a figure may also just fall within a range."""
+    known = keys_of(" ".join(f"{h.stored.document.name} {h.stored.passage.model_text}" for h in ranked[:PASSAGES_READ]))
+    return next((word.text for word in words_of(question) if word.text[0].isdigit() and word.key not in known), None)
 
 
 def _relevance_to_quote(guess: Guess) -> float:
@@ -83,10 +111,3 @@ def _relevance_to_quote(guess: Guess) -> float:
     if guess.is_refusal:
         return 1 + 3 * math.log((guess.confidence + 1e-4) / (1 - guess.confidence + 1e-4))
     return _PLAUSIBLE if guess.support and guess.confidence >= _CREDIBLE else _WORTH_QUOTING
-
-
-def _missing_code(question: str, ranked: Sequence[Ranked]) -> str | None:
-    """To the models, ERR-4013 looks just like ERR-4012."""
-    text = " ".join(f"{hit.stored.document.name} {hit.stored.passage.model_text}" for hit in ranked)
-    codes = (code for code in identifiers(question) if re.search("[A-Za-z]", code))
-    return next((code for code in codes if any(number not in text for number in re.findall(r"\d{3,}", code))), None)

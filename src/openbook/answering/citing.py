@@ -5,9 +5,17 @@ from collections.abc import Sequence
 
 from openbook.answering.excerpts import Excerpt
 from openbook.records import Answer, Citation
-from openbook.store import View
+from openbook.store import StoredDocument, View
 
 NO_ANSWER = "The answer is not in the documents."
+_DATE_KEYS = {
+    "effective": "effective",
+    "date": "dated",
+    "updated": "updated",
+    "published": "published",
+    "year": "dated",
+    "modified": "last modified",
+}
 _TELLS_MORE = re.compile(r"\w\(|\?")
 
 
@@ -22,13 +30,34 @@ def citation_of(view: View, excerpt: Excerpt, number: int) -> Citation:
         passage.place_of(excerpt.start, excerpt.end),
         passage.headings,
         next((source.as_of for source in view.sources() if source.location == document.source), None),
+        date_of(document),
+        excerpt.stored.position,
     )
+
+
+def date_of(document: StoredDocument) -> str | None:
+    """The date that a document gives itself counts for more than its file's, which a copy or a checkout changes."""
+    if key := next((key for key in _DATE_KEYS if key in document.metadata), None):
+        stated = re.sub(r"(?<=\d)[T ]\d\d:.*", "", " ".join(str(document.metadata[key]).split())[:40])
+        return f"{_DATE_KEYS[key]} {stated}"
+    return None
 
 
 def quoted_answer(view: View, excerpts: Sequence[Excerpt], short: str | None = None) -> Answer:
     citations = tuple(citation_of(view, excerpt, number) for number, excerpt in enumerate(excerpts, 1))
     parts = [_quoted(excerpt, number) for number, excerpt in enumerate(excerpts, 1)]
     return Answer("\n\n".join([f"{short} [1]", *parts] if short else parts), short, citations=citations)
+
+
+def conflicting_answer(view: View, versions: Sequence[Excerpt]) -> Answer:
+    """No short answer, since that would be a choice between them."""
+    citations = tuple(citation_of(view, excerpt, number) for number, excerpt in enumerate(versions, 1))
+    parts = ["The documents differ."]
+    for citation, excerpt in zip(citations, versions, strict=True):
+        file = re.split(r"[/\\]", citation.document)[-1]
+        label = ", ".join(filter(None, (file, " > ".join(citation.headings[-2:]), citation.date)))
+        parts += [" ".join(f"{label}:".split()), _quoted(excerpt, citation.number)]
+    return Answer("\n\n".join(parts), citations=citations)
 
 
 def abstention() -> Answer:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from openbook.answering import selecting
 from openbook.answering.context import assemble
 from openbook.answering.excerpts import Excerpt, find_words, sentences
+from openbook.language.query import content_terms
 from openbook.models import Generator, Reranker
 from openbook.retrieval import Ranked, Tracer
 from openbook.store import View
 
 _PROMPT = 'Read this and answer the question. If the question is unanswerable, say "unanswerable".\n\n{}\n\n{}'
-_PASSAGES_READ = 2
+PASSAGES_READ = 2
+_ROWS = ("table", "row")
 _LONGEST_QUESTION = 600  # characters
 _CONVINCING = 0.4  # The probability at which a second look overturns a refusal.
 
@@ -30,16 +32,19 @@ class ShortAnswerer:
     generator: Generator
     reranker: Reranker
 
-    def guess(self, view: View, question: str, ranked: Sequence[Ranked], trace: Tracer) -> Guess:
+    def guess(self, view: View, question: str, ranked: Sequence[Ranked], trace: Tracer, *, is_on_point: bool) -> Guess:
+        """`is_on_point` is whether the passages hold all of the question's words."""
         question, count = question[-_LONGEST_QUESTION:], self.generator.count_tokens
         prompt, best = count([_PROMPT + question, ranked[0].stored.passage.model_text])
         # The window is no hard limit, and one passage must always fit.
-        evidence = assemble(view, ranked[:_PASSAGES_READ], max(self.generator.window - prompt, best), count)
+        evidence = assemble(view, ranked[:PASSAGES_READ], max(self.generator.window - prompt, best), count)
         read = [Ranked(stored, item.score) for item in evidence for stored in item.passages]
         trace.record("context", read)
         parts = [part for found in read for part in sentences(found.stored)]
         first = self._read(question, "\n\n".join(item.model_text for item in evidence), parts, trace)
-        if not first.is_refusal or (ranked[0].relevance or 0) < 0:
+        if first.support and (row := _better_row(question, first.support, parts)):
+            return self._read(question, row.model_text, [row], trace)
+        if not first.is_refusal or not is_on_point or (ranked[0].relevance or 0) < 0:
             return first
         # In two whole passages, a small model often overlooks what it finds when shown just the right sentence.
         scores = self.reranker.score(question, [part.model_text for part in parts])
@@ -56,3 +61,13 @@ class ShortAnswerer:
         if not support or not (span := find_words(said.text, support.text)):
             return Guess(said.confidence)
         return Guess(said.confidence, short=" ".join(support.text[slice(*span)].split()), support=support)
+
+
+def _better_row(question: str, support: Excerpt, parts: list[Excerpt]) -> Excerpt | None:
+    """The generator can slip by a row. If another has more of the question, that one is read alone."""
+    if support.spans[0].kind not in _ROWS:
+        return None
+    asked = content_terms(question) - content_terms(support.header)
+    rows = [part for part in parts if part.spans[0].kind in _ROWS and part.header == support.header]
+    best = max([support, *rows], key=lambda row: len(asked & content_terms(row.text)))
+    return None if best is support else best

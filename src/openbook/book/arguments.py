@@ -1,14 +1,15 @@
 """Checks what callers pass, and puts it into the form that the stages use."""
 
-import difflib
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from openbook.configuration import suggestion
 from openbook.errors import NotFoundError, UsageError
 from openbook.indexing.labels import is_glob
+from openbook.models.chat import Message
 from openbook.records import Metadata
 from openbook.sources.folder import is_within
 from openbook.store import Scope, Store, StoredDocument, View
@@ -16,6 +17,11 @@ from openbook.store.filters import Where, clean_metadata, glob_matcher, parse_wh
 
 StrPath = str | os.PathLike[str]
 Principals = Iterable[str] | str | None
+History = Iterable[Mapping[str, Any]] | None
+_ROLES = ("user", "assistant", "system", "developer", "tool")
+_MOST_TURNS = 20
+_LONGEST_CLAIM = 5000
+_MOST_EVIDENCE = 2_000_000
 
 
 def real_path(path: StrPath) -> str:
@@ -49,6 +55,40 @@ def metadata_from(given: Mapping[str, Any] | None) -> Metadata | None:
     return metadata
 
 
+def text_from(given: str) -> str:
+    if not isinstance(given, str):
+        raise UsageError(f"A question or claim must be text, not {type(given).__name__}.")
+    return valid_text(given).replace("\0", " ")
+
+
+def claim_from(given: str) -> str:
+    if not text_from(given).strip() or len(given) > _LONGEST_CLAIM:
+        raise UsageError(f"A claim must have 1 to {_LONGEST_CLAIM:,} characters, not {len(given.strip()):,}.")
+    return text_from(given)
+
+
+def evidence_from(given: Iterable[str] | str) -> list[str]:
+    texts = [given] if isinstance(given, str) else list(given)
+    if not all(isinstance(text, str) for text in texts):
+        raise UsageError("The evidence must be a list of texts, such as [hit.text for hit in hits].")
+    if (size := sum(map(len, texts))) > _MOST_EVIDENCE:
+        raise UsageError(f"The evidence has {size:,} characters, over the limit of {_MOST_EVIDENCE:,}.")
+    return list(map(valid_text, texts))
+
+
+def history_from(given: History) -> list[Message]:
+    """The last turns of the user and the assistant. A system or tool message is no part of what was asked."""
+    turns: list[Message] = []
+    for turn in given or ():
+        if not isinstance(turn, Mapping) or turn.get("role") not in _ROLES:
+            raise UsageError('Each turn of a history is like {"role": "user" or "assistant", "content": "..."}.')
+        if turn["role"] in _ROLES[:2]:
+            if not isinstance(turn.get("content"), str):
+                raise UsageError(f"A turn's content must be text, not {type(turn.get('content')).__name__}.")
+            turns += [{"role": turn["role"], "content": text_from(turn["content"])}] if turn["content"].strip() else []
+    return turns[-_MOST_TURNS:]
+
+
 def document_id(given: str) -> str:
     if not isinstance(given, str) or not given.strip() or not given.isprintable():
         raise UsageError(f"A document's id must be one line of printable text, not {given!r}.")
@@ -63,7 +103,7 @@ def scope_from(store: Store, where: Where, principals: Principals) -> Scope:
         with store.view(scope) as view:
             known = sorted({*view.metadata_keys(), "path"})
         if unknown := sorted(keys.difference(known)):
-            guess = "".join(f" Did you mean {key}?" for key in difflib.get_close_matches(unknown[0], known, 1))
+            guess = suggestion(unknown[0], known)
             raise UsageError(f"No document has the key {unknown[0]!r}.{guess} The keys are: {', '.join(known)}.")
     anchored = (replace(c, values=tuple(map(anchored_glob, c.values))) if c.key == "path" else c for c in conditions)
     return replace(scope, conditions=tuple(anchored))

@@ -23,7 +23,9 @@ def hits_from(view: View, ranked: Sequence[Ranked]) -> list[Hit]:
         passage, document = found.stored.passage, found.stored.document
         also_in = tuple(Copy(copy.document.name, copy.passage.place) for copy in copies[found.stored.id])
         place = (passage.page, passage.lines, passage.place, passage.headings)
-        hits.append(Hit(passage.text, document.name, found.score, *place, document.metadata, also_in))
+        hits.append(
+            Hit(passage.text, document.name, found.score, *place, document.metadata, also_in, found.stored.position)
+        )
     return hits
 
 
@@ -41,6 +43,7 @@ def hit_of(evidence: Evidence) -> Hit:
         place,
         passage.headings,
         first.document.metadata,
+        passage=first.position,
     )
 
 

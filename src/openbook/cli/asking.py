@@ -1,5 +1,6 @@
 """The commands that take a question."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
@@ -7,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from openbook.cli import options, rendering
-from openbook.cli.output import count, say_json, warn
+from openbook.cli.output import TextStream, count, say, say_json, warn
 from openbook.cli.progress import ProgressDisplay
-from openbook.errors import NotFoundError, UsageError
+from openbook.errors import ModelError, NotFoundError, UsageError
+from openbook.records import Answer
 
 if TYPE_CHECKING:
     from openbook.book import Book
@@ -21,18 +23,22 @@ NO_ANSWER = 3
 @click.argument("question")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.option("--explain", is_flag=True, help="Also show each stage: its candidates, their scores and its time.")
-@options.reranker
+@options.strict
+@options.deep
+@options.answering
 @options.scoped
 @options.shared
 def ask(
     question: str,
     paths: tuple[str, ...],
     explain: bool,
-    reranker: str | None,
+    strict: bool | None,
+    deep: bool,
     principals: list[str] | None,
     where: tuple[str, ...],
     index: str | None,
     as_json: bool,
+    **models: Any,
 ) -> None:
     """Answer a question, with quotes and their places.
 
@@ -43,22 +49,89 @@ def ask(
     Examples:
       openbook ask "How long is the refund window?" docs/ terms.pdf
       openbook ask "How do I rotate a key?" --where team=platform --explain
+      openbook ask "Compare the two plans" --llm ollama:llama3.2 --deep --strict
     """
     from openbook.retrieval import Query
 
     Query(question)  # A bad question fails before a long read.
-    with _current(index, paths, principals, where, reranker=reranker) as (book, filters):
-        answer = book.ask(question, where=filters, principals=principals)
-    for note in answer.notes:
-        warn(note)
+    with current(index, paths, principals, where, **models) as (book, filters):
+        answer = answered(book, question, as_json, strict=strict, deep=deep, where=filters, principals=principals)
     if as_json:
         say_json(answer)
-    else:
-        rendering.show_answer(answer)
-        if explain:
-            rendering.show_trace(answer.trace)
+    elif explain:
+        rendering.show_trace(answer.trace)
     if answer.abstained:
         click.get_current_context().exit(NO_ANSWER)
+
+
+def answered(book: "Book", question: str, as_json: bool, **asking: Any) -> Answer:
+    """Unless JSON is wanted, the answer is shown while it is written."""
+    stream = TextStream()
+    try:
+        answer = book.ask(question, on_text=None if as_json else stream.write, **asking)
+    finally:
+        stream.close()
+    if not as_json:
+        rendering.show_sources(answer)
+    for note in answer.notes:
+        warn(note)
+    return answer
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@options.strict
+@options.deep
+@options.answering
+@options.scoped
+@options.shared
+def chat(
+    paths: tuple[str, ...],
+    strict: bool | None,
+    deep: bool,
+    principals: list[str] | None,
+    where: tuple[str, ...],
+    index: str | None,
+    as_json: bool,
+    **models: Any,
+) -> None:
+    """Ask one question after another, with follow-ups such as "And in Sweden?".
+
+    Type /new to forget the conversation, and /quit or Ctrl-D to leave. With --json, each answer is one line.
+
+    \b
+    Examples:
+      openbook chat
+      openbook chat docs/ --llm ollama:llama3.2
+    """
+    history: list[dict[str, str]] = []
+    with current(index, paths, principals, where, **models) as (book, filters):
+        for question in _typed_lines():
+            if question == "/new":
+                history = []
+                continue
+            try:
+                book.refresh()
+                asking = {"strict": strict, "deep": deep, "where": filters, "principals": principals}
+                answer = answered(book, question, as_json, history=history, **asking)
+            except (ModelError, UsageError) as error:
+                if not sys.stdin.isatty():
+                    raise
+                warn(f"Error: {error}")  # The conversation is worth keeping.
+                continue
+            say_json(answer, compact=True) if as_json else say()
+            history += [{"role": "user", "content": question}, {"role": "assistant", "content": answer.text}]
+
+
+def _typed_lines() -> Iterator[str]:
+    if is_typed := sys.stdin.isatty():
+        with suppress(ImportError):
+            import readline  # noqa: F401  It gives input() its line editing.
+        warn("Ask a question. /new forgets the conversation, and Ctrl-D ends it.")
+    with suppress(EOFError):
+        while (line := input("> " if is_typed and sys.stdout.isatty() else "").strip()) not in ("/quit", "/exit"):
+            if line:
+                yield line
 
 
 @click.command()
@@ -66,7 +139,7 @@ def ask(
 @click.option("-k", default=10, show_default=True, metavar="N", help="How many passages to show.")
 @click.option("--mode", type=click.Choice(["hybrid", "keyword", "vector"]), default="hybrid", show_default=True)
 @click.option("--no-rerank", is_flag=True, help="Skip the reranker: quicker, and less exact.")
-@options.reranker
+@options.searching
 @options.scoped
 @options.shared
 def search(
@@ -74,11 +147,11 @@ def search(
     k: int,
     mode: Any,
     no_rerank: bool,
-    reranker: str | None,
     principals: list[str] | None,
     where: tuple[str, ...],
     index: str | None,
     as_json: bool,
+    **models: Any,
 ) -> None:
     """Show the passages that best match a query.
 
@@ -91,7 +164,7 @@ def search(
     from openbook.retrieval import Query
 
     Query(query, k)
-    with _current(index, (), principals, where, reranker=reranker) as (book, filters):
+    with current(index, (), principals, where, **models) as (book, filters):
         hits = book.search(query, k, mode=mode, rerank=not no_rerank, where=filters, principals=principals)
     if as_json:
         say_json({"hits": hits})
@@ -102,7 +175,7 @@ def search(
 
 
 @contextmanager
-def _current(
+def current(
     index: str | None, paths: Sequence[str], principals: list[str] | None, where: Sequence[str], **models: Any
 ) -> Iterator[tuple["Book", list[Any]]]:
     """The book to ask, with its local folders up to date, and the filters to ask it with."""
@@ -144,4 +217,4 @@ def _warn_of_gaps(book: "Book", filters: list[Any], principals: list[str] | None
     rendering.warn_of_vectors(status.without_vector, book.location)
 
 
-COMMANDS = [ask, search]
+COMMANDS = [ask, chat, search]

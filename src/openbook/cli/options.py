@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -29,9 +30,33 @@ where = click.option(
     "--where", metavar="KEY=VALUE", multiple=True, help="Filter: team=sales, year>=2023, tag=a,b or path=docs/**."
 )
 embedder = click.option("--embedder", metavar="MODEL", help="A Hugging Face name or a folder. The index remembers it.")
-reranker = click.option(
-    "--reranker", metavar="MODEL", envvar="OPENBOOK_RERANKER", help="A Hugging Face name or a folder."
+reranker = click.option("--reranker", metavar="MODEL", help="A Hugging Face name or a folder.")
+_MODELS = [
+    click.option(
+        "--llm",
+        metavar="PROVIDER:MODEL",
+        help="A chat model: ollama:, openai:, anthropic: or gemini: and its name, or http://HOST:PORT/v1#MODEL.",
+    ),
+    click.option("--window", type=int, metavar="TOKENS", help="The chat model's window, if its server does not tell."),
+    click.option(
+        "--rewrite", type=click.Choice(["multi", "hypothetical"]), help="Also search the chat model's rewritings."
+    ),
+    reranker,
+]
+_WRITING = [
+    click.option("--instructions", metavar="TEXT", help="Added to the chat model's prompt."),
+    click.option(
+        "--prompt",
+        type=click.File(encoding="utf-8-sig", errors="replace"),
+        callback=lambda _context, _option, file: file and file.read(),
+        help="A file that replaces the chat model's prompt.",
+    ),
+    click.option("--verifier", metavar="MODEL", help="The entailment model that checks claims, or llm."),
+]
+strict = click.option(
+    "--strict/--no-strict", default=None, help="Leave out the claims that the evidence does not support."
 )
+deep = click.option("--deep", is_flag=True, help="Let the chat model search and read on before it answers.")
 no_embed = click.option("--no-embed", is_flag=True, help="Only read the text. A later sync makes the vectors.")
 
 
@@ -41,6 +66,15 @@ def shared(command: F) -> F:
 
 def scoped(command: F) -> F:
     return principals(where(command))
+
+
+def searching(command: F) -> F:
+    """These, and those of `answering`, are options of `openbook.open` under the same names."""
+    return reduce(lambda decorated, option: option(decorated), reversed(_MODELS), command)
+
+
+def answering(command: F) -> F:
+    return searching(reduce(lambda decorated, option: option(decorated), reversed(_WRITING), command))
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -24,9 +24,35 @@ def say(text: str = "", **style: Any) -> None:
     click.echo(click.style(_safe(text), **style) if style else _safe(text))
 
 
-def say_wrapped(text: str, indent: str = "", **style: Any) -> None:
+def _width() -> int:
     """Lines are folded only for a terminal: a pipe gets them as they are."""
-    width = min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
+    return min(shutil.get_terminal_size().columns, 110) if sys.stdout.isatty() else sys.maxsize
+
+
+class TextStream:
+    """Folds text that comes in pieces."""
+
+    def __init__(self) -> None:
+        self._column, self._hanging = 0, ""
+
+    def write(self, text: str) -> None:
+        width, shown = _width(), ""
+        for word in re.findall(r"\n|[^\S\n]*\S+|[^\S\n]+", _safe(text)):
+            if not self._column:
+                self._hanging = "> " if word == ">" else ""
+            elif word != "\n" and self._column + len(word) > width:
+                word = f"\n{self._hanging}{word.lstrip()}"
+            self._column = len(word) - 1 if word.startswith("\n") else self._column + len(word)
+            shown += word
+        click.echo(re.sub(r"\[un(?:supported|checked)\]", lambda mark: click.style(mark[0], "yellow"), shown), nl=False)
+
+    def close(self) -> None:
+        if self._column:
+            click.echo()
+
+
+def say_wrapped(text: str, indent: str = "", **style: Any) -> None:
+    width = _width()
     for line in text.split("\n"):
         hanging = indent + ("> " if line.startswith("> ") else "")
         folded = textwrap.wrap(line, width, initial_indent=indent, subsequent_indent=hanging, break_on_hyphens=False)

@@ -1,13 +1,14 @@
 """Lays out hits, answers, traces and reports for a person."""
 
+import os
 import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 from openbook.cli.output import count, say, say_wrapped, short_name, warn
+from openbook.configuration import find_index
 from openbook.records import Answer, Citation, Hit, Problem, Report, Rule, Trace
-from openbook.settings import find_index
 
 _MOST_NAMED = 10
 
@@ -37,13 +38,20 @@ def show_hits(hits: Sequence[Hit]) -> None:
         say()
 
 
-def show_answer(answer: Answer) -> None:
-    say_wrapped(answer.text)
+def show_sources(answer: Answer) -> None:
+    """What follows an answer's text. A chat model's prose does not hold its quotes, so they are shown here."""
     if answer.citations:
         say()
     for citation in answer.citations:
         say(f"[{citation.number}] {_source(citation)}{age(citation.as_of)}", bold=True)
         _show_headings(citation.headings)
+        if any(claim.citations for claim in answer.claims):
+            say_wrapped(f"> {' '.join(citation.quote.split())}", "    ")
+    if doubted := [claim for claim in answer.claims if claim.status != "supported" and claim.text in answer.text]:
+        say()
+    for claim in doubted:
+        opening = textwrap.shorten(claim.text, 60, placeholder=" …")
+        say_wrapped(f'{claim.status.capitalize()}: "{opening}": {claim.reason}.', fg="yellow")
     if answer.nearest:
         say("\nThe nearest passages, which do not answer it:")
     for hit in answer.nearest:
@@ -54,7 +62,8 @@ def show_answer(answer: Answer) -> None:
 def show_trace(trace: Trace) -> None:
     say("\nHow this was found", bold=True)
     for stage in trace.stages:
-        say(f"{stage.name:<9}{stage.seconds * 1000:6.0f} ms  {stage.note}".rstrip())
+        tokens = f" ({stage.tokens_in:,} tokens in, {stage.tokens_out:,} out)" if stage.tokens_in else ""
+        say(f"{stage.name:<9}{stage.seconds * 1000:6.0f} ms  {stage.note}{tokens}".rstrip())
         for candidate in stage.candidates[:5]:
             say(
                 f"    {candidate.score:7.2f}  {short_name(candidate.document)}, {candidate.place}".rstrip(", "),
@@ -112,7 +121,7 @@ def sentence(problem: Problem) -> str:
 
 
 def command(words: str, index: str) -> str:
-    is_default = str(find_index().resolve()) == index
+    is_default = index in (find_index(), os.path.realpath(find_index()))
     return f"openbook {words}" if is_default else f"openbook {words} --index {shlex.quote(short_name(index))}"
 
 

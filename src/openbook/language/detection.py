@@ -2,10 +2,17 @@
 
 import re
 
+from openbook.language.facts import FUNCTION_WORDS
+
 _SAMPLE = 6000
 _SURE = 0.6
 _ENGLISH = frozenset(
     {"the", "and", "of", "that", "with", "this", "are", "from", "which", "you", "be", "it", "or", "by"}
+)
+_FOREIGN = frozenset(
+    """der die das und ist sind nicht ein eine mit für von zu im wird werden Der Das Die le les est sont une du dans
+    pour et Le Les el los las es una por para con El il della che è sono não uma são het een zijn niet voor Het
+    och är att og er ikke jest się nie""".split()  # noqa: SIM905
 )
 _ENGLISH_QUESTION = re.compile(r"(?i)^\W*(?:what|which|how|why|when|where|who|does)\b")
 _LATIN = re.compile("[A-Za-z\u00c0-\u024f]")
@@ -31,6 +38,13 @@ def language_of(text: str) -> str:
 def is_foreign(language: str) -> bool:
     """Whether a model that knows only English would be lost in it."""
     return language not in ("", "english")
+
+
+def is_foreign_sentence(text: str) -> bool:
+    """One sentence is often too short for the detector, but its smallest words tell."""
+    words = re.findall(r"[^\W\d_]+", text)
+    foreign, english = (sum(word in listed for word in words) for listed in (_FOREIGN, FUNCTION_WORDS - _FOREIGN))
+    return is_in_another_script(text) or foreign > english or (not english and is_foreign(language_of(text)))
 
 
 def is_english_question(text: str) -> bool:

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Collection
 
+from openbook.language.facts import FUNCTION_WORDS
 from openbook.language.terms import IN_PATH, Analyzer, fold, stemming_of
 
+_ENGLISH = Analyzer("english")
+_AROUND_A_WORD = ".,;:!?()\"'*"
 _MOST_CHUNKS = 300
 _PATH_WEIGHT = 0.15
 # These are common in questions but rare in documents, so BM25 would take them for the subject.
@@ -44,6 +47,12 @@ def term_groups(query: str, languages: Collection[str], *, every_word: bool = Fa
         for stems in zip(*(analyzer.terms(chunk) for analyzer in analyzers), strict=True)
     )
     return list(dict.fromkeys(groups))[: 2 * _MOST_CHUNKS]
+
+
+def content_terms(text: str) -> set[str]:
+    """The English stems of the words that carry its meaning."""
+    chunks = (chunk for chunk in text.split() if chunk.strip(_AROUND_A_WORD).casefold() not in FUNCTION_WORDS)
+    return {term for chunk in chunks for term in _ENGLISH.terms(chunk)}
 
 
 def also_in_paths(groups: list[frozenset[str]]) -> list[frozenset[str]]:

@@ -3,6 +3,6 @@
 Importing this package loads no model library: each model loads itself when it is first used.
 """
 
-from openbook.models.protocols import Embedder, Generation, Generator, Reranker, Vectors, knows_only_english
+from openbook.models.protocols import Embedder, Generation, Generator, Reranker, Vectors, Verifier, knows_only_english
 
-__all__ = ["Embedder", "Generation", "Generator", "Reranker", "Vectors", "knows_only_english"]
+__all__ = ["Embedder", "Generation", "Generator", "Reranker", "Vectors", "Verifier", "knows_only_english"]

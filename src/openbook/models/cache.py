@@ -12,7 +12,7 @@ from openbook.errors import ModelError
 from openbook.models.published import WEIGHTS, Published
 from openbook.settings import cache_folder
 
-Role = Literal["embedder", "reranker", "generator"]
+Role = Literal["embedder", "reranker", "generator", "verifier"]
 _LAYOUT = 1  # Raise it when conversion changes what it writes.
 _FACTS = "openbook.json"
 

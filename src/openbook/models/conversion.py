@@ -22,7 +22,8 @@ _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "
 def convert(model: Published, role: str, folder: Path) -> dict[str, Any]:
     """Write the model into a new folder, and return the facts needed to run it."""
     try:
-        spec, facts = {"embedder": _embedder, "reranker": _reranker, "generator": _generator}[role](model)
+        mappings = {"embedder": _embedder, "reranker": _reranker, "generator": _generator, "verifier": _verifier}
+        spec, facts = mappings[role](model)
     except (KeyError, TypeError, SafetensorError) as error:
         raise model.refusal(f"its files are damaged or laid out in an unknown way ({error})") from error
     spec.validate()
@@ -83,14 +84,31 @@ def _prefixes(model: Published) -> tuple[str, str]:
 
 
 def _reranker(model: Published) -> tuple[Any, dict[str, Any]]:
-    is_classifier = any(name.endswith("ForSequenceClassification") for name in model.config.get("architectures", []))
-    if not is_classifier or len(model.config.get("id2label", "01")) != 1:
+    if len(_labels(model)) != 1:
         raise model.refusal("a reranker must be a cross-encoder that gives one score")
+    spec, facts = _classifier(model)
+    return spec, facts | {"weight": facts["weight"][0], "bias": facts["bias"][0]}
+
+
+def _verifier(model: Published) -> tuple[Any, dict[str, Any]]:
+    if "entailment" not in (labels := _labels(model)):
+        raise model.refusal("a verifier must be a cross-encoder with a label named entailment")
+    spec, facts = _classifier(model)
+    return spec, facts | {"labels": labels}
+
+
+def _labels(model: Published) -> list[str]:
+    is_classifier = any(name.endswith("ForSequenceClassification") for name in model.config.get("architectures", []))
+    named = model.config.get("id2label", {}) if is_classifier else {}
+    return [named[number].lower() for number in sorted(named, key=int)]
+
+
+def _classifier(model: Published) -> tuple[Any, dict[str, Any]]:
     _check_encoder(model)
     is_bert = model.config["model_type"] == "bert"
     pooler, head = ("pooler.dense", "classifier") if is_bert else ("classifier.dense", "classifier.out_proj")
     weights = _Weights(model)
-    facts = {"weight": weights[f"{head}.weight"][0].tolist(), "bias": weights[f"{head}.bias"].item()}
+    facts = {"weight": weights[f"{head}.weight"].tolist(), "bias": weights[f"{head}.bias"].tolist()}
     return _encoder(model, weights, pooler), facts | {"window": min(_positions(model), 512)}
 
 

@@ -1,4 +1,4 @@
-"""The embedder, reranker and generator that run in this process."""
+"""The embedder, reranker, verifier and generator that run in this process."""
 
 import math
 import os
@@ -98,22 +98,38 @@ class LocalEmbedder(_LocalModel):
         return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
 
-class LocalReranker(_LocalModel):
+class _CrossEncoder(_LocalModel):
+    def _logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
+        window = self._facts["window"]
+        inputs = [(_within(ids, window), _within(segments, window)) for ids, segments in self._tokenizer.framed(pairs)]
+        runtime: EncoderRuntime = self._load()
+        return np.asarray(runtime.run(inputs, "pooler") @ np.transpose(self._facts["weight"]) + self._facts["bias"])
+
+    def _shortened(self, text: str, tokens: int) -> str:
+        while self.count_tokens([text])[0] > tokens:
+            text = text[: len(text) * 3 // 4]
+        return text
+
+
+class LocalReranker(_CrossEncoder):
     role = "reranker"
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
         if not texts:
             return []
-        window = self._facts["window"]
-        while self.count_tokens([query])[0] > window // 2:  # Leave room for the passage.
-            query = query[: len(query) * 3 // 4]
-        pairs = [
-            (_within(ids, window), _within(segments, window))
-            for ids, segments in self._tokenizer.framed([(query, text) for text in texts])
-        ]
-        runtime: EncoderRuntime = self._load()
-        logits: list[float] = (runtime.run(pairs, "pooler") @ self._facts["weight"] + self._facts["bias"]).tolist()
-        return logits
+        query = self._shortened(query, self._facts["window"] // 2)  # Leave room for the passage.
+        return [float(logit) for logit in self._logits([(query, text) for text in texts])]
+
+
+class LocalVerifier(_CrossEncoder):
+    role = "verifier"
+
+    def entailment(self, claim: str, premises: Sequence[str]) -> list[float]:
+        claim = self._shortened(claim, self._facts["window"] // 2)
+        room = self._facts["window"] - self.count_tokens([claim])[0] - 4  # The claim comes last, and must not be cut.
+        logits = self._logits([(self._shortened(premise, room), claim) for premise in premises])
+        at = self._facts["labels"].index("entailment")
+        return [float(odds) for odds in logits[:, at] - np.logaddexp.reduce(np.delete(logits, at, axis=1), axis=1)]
 
 
 def _within(tokens: list[int], window: int) -> list[int]:

@@ -41,6 +41,11 @@ class Reranker(Protocol):
         """The log-odds that each text answers the query."""
 
 
+class Verifier(Protocol):
+    def entailment(self, claim: str, premises: Sequence[str]) -> list[float]:
+        """The log-odds that each premise entails the claim."""
+
+
 @dataclass(frozen=True, slots=True)
 class Generation:
     text: str

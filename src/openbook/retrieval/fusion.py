@@ -1,6 +1,6 @@
 """Joins the keyword ranking and the vector ranking into one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from openbook.retrieval.tuning import Tuning
@@ -43,4 +43,19 @@ def fuse(
         return match._replace(score=score + tuning.document_weight * documents.get(match.document_id, 0))
 
     matches = {match.text_id: match for match in (*others, *by_meaning, *by_words)}
-    return sorted(map(fused, matches.values()), key=lambda match: (-match.score, match.text_id))
+    return _best_first(map(fused, matches.values()))
+
+
+def blend(rankings: Sequence[tuple[list[Match], float]]) -> list[Match]:
+    """The weighted mean of the fused scores of several texts."""
+    total = sum(weight for _, weight in rankings)
+    blended: dict[int, Match] = {}
+    for matches, weight in rankings:
+        for match in matches:
+            known = blended.get(match.text_id, match._replace(score=0))
+            blended[match.text_id] = known._replace(score=known.score + match.score * weight / total)
+    return _best_first(blended.values())
+
+
+def _best_first(matches: Iterable[Match]) -> list[Match]:
+    return sorted(matches, key=lambda match: (-match.score, match.text_id))

@@ -18,6 +18,12 @@ class Query:
     k: int = 10
     mode: Mode = "hybrid"
     rerank: bool = True
+    own_words: str = ""
+    """What the user typed, if `text` is a follow-up that was made to stand alone."""
+    others: tuple[tuple[str, float], ...] = ()
+    """More texts to search for, each with its weight beside the 1 of `text`."""
+    in_conversation: str = ""
+    """The user's last two turns together. The reranker reads this too."""
 
     def __post_init__(self) -> None:
         if not self.text.strip():

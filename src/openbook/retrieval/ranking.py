@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from openbook.models import Reranker
 from openbook.retrieval.hops import named_in
-from openbook.retrieval.query import EXACT_BONUS, Ranked
+from openbook.retrieval.query import EXACT_BONUS, Query, Ranked
 from openbook.retrieval.tuning import Tuning
 from openbook.store import Match, View
 
@@ -16,7 +16,7 @@ _HOPS_EACH = 3
 
 class Ranking:
     def __init__(
-        self, view: View, query: str, fused: list[Match], held: Counter[int], depth: int, tuning: Tuning
+        self, view: View, query: Query, fused: list[Match], held: Counter[int], depth: int, tuning: Tuning
     ) -> None:
         """`held` counts the literals in each text. Only the first `depth` candidates are fetched."""
         self._view, self._query, self._held, self._tuning = view, query, held, tuning
@@ -34,14 +34,14 @@ class Ranking:
         doubtful = [text for text in order[tuning.least_reranked :] if self._entries[text].score >= cut]
         chosen = [*order[: tuning.least_reranked], *doubtful][: tuning.most_reranked]
         self._read(reranker, chosen)
-        floor = min(self._entries[text].relevance or 0 for text in chosen)
+        floor = min(self._entries[text].score - tuning.fused_weight * self._first_score(text) for text in chosen)
         for text in set(order).difference(chosen):
             self._score(text, floor + tuning.fused_weight * self._entries[text].score)
         return len(chosen)
 
     def hop(self, reranker: Reranker) -> None:
         """Lift what the question names, and then what the best passages name."""
-        asked_about = named_in(self._view, self._query)[: 2 * _HOPS_EACH]
+        asked_about = named_in(self._view, self._query.text)[: 2 * _HOPS_EACH]
         # With one, the question is about something in that document, and its opening has no special claim.
         if len({match.document_id for match in asked_about}) > 1:
             for text in self._bring_in(reranker, asked_about):
@@ -83,12 +83,15 @@ class Ranking:
     def _read(self, reranker: Reranker, texts: list[int]) -> None:
         if not texts:
             return
-        logits = reranker.score(self._query, [self._entries[text].stored.passage.model_text for text in texts])
-        for text, logit in zip(texts, logits, strict=True):
-            first = self._first_score(text)
-            self._entries[text] = replace(
-                self._entries[text], score=logit + self._tuning.fused_weight * first, relevance=logit
-            )
+        passages = [self._entries[text].stored.passage.model_text for text in texts]
+        logits = reranker.score(self._query.text, passages)
+        in_conversation = (
+            reranker.score(self._query.in_conversation, passages) if self._query.in_conversation else logits
+        )
+        for text, logit, other in zip(texts, logits, in_conversation, strict=True):
+            score = (logit + other) / 2 + self._tuning.fused_weight * self._first_score(text)
+            # Relevance is to the question alone, or an earlier turn's evidence would pass for an answer to anything.
+            self._entries[text] = replace(self._entries[text], score=score, relevance=logit)
 
     def _score(self, text: int, score: float) -> None:
         self._entries[text] = replace(self._entries[text], score=score)

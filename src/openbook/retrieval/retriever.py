@@ -1,12 +1,12 @@
 """All of retrieval, top to bottom."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from openbook.language.detection import is_english_question, is_foreign, is_in_another_script
 from openbook.language.query import also_in_paths, term_groups
 from openbook.models import Embedder, Reranker, knows_only_english
 from openbook.retrieval.exact import exact_matches
-from openbook.retrieval.fusion import fuse
+from openbook.retrieval.fusion import blend, fuse
 from openbook.retrieval.query import Query, Ranked
 from openbook.retrieval.ranking import Ranking
 from openbook.retrieval.tracing import Tracer
@@ -24,16 +24,15 @@ class Retriever:
 
     def retrieve(self, view: View, query: Query, trace: Tracer) -> list[Ranked]:
         tuning = self.tuning
-        depth = max(tuning.candidates, query.k)
-        groups = also_in_paths(term_groups(query.text, view.languages())) if query.mode != "vector" else []
-        by_words = trace.matches("keyword", view.match_words(groups, depth))
-        exact, held = exact_matches(view, query.text if groups else "", query.k)
-        foreign = _is_foreign_search(view, query.text, by_words)
-        by_meaning = trace.matches("vector", *self._by_meaning(view, query, depth, foreign))
-        by_document = view.match_documents(groups, depth)
-        fused = trace.matches("fuse", fuse(by_words, by_meaning, by_document, exact, tuning, depth))
+        exact, held = exact_matches(view, query.text if query.mode != "vector" else "", query.k)
+        fused, foreign = self._first_stage(view, query, exact, trace)
+        if query.others:
+            unseen = Tracer(view, shown=0)
+            others = [(self._first_stage(view, replace(query, text=t), [], unseen)[0], w) for t, w in query.others]
+            fused = blend([(fused, 1), *others])
+        trace.matches("fuse", fused, f"with {len(query.others)} more searches" if query.others else "")
 
-        ranking = Ranking(view, query.text, fused, held, max(query.k, tuning.most_reranked), tuning)
+        ranking = Ranking(view, query, fused, held, max(query.k, tuning.most_reranked), tuning)
         if fused and query.rerank and foreign and knows_only_english(self.reranker):
             trace.record("rerank", note="left out, since the reranker reads only English")
         elif fused and query.rerank:
@@ -44,6 +43,15 @@ class Retriever:
             ranking.lift_neighbours()
             trace.record("hop", ranking.best())
         return ranking.best()[: query.k]
+
+    def _first_stage(self, view: View, query: Query, exact: list[Match], trace: Tracer) -> tuple[list[Match], bool]:
+        """The fused ranking, and whether the search is in another language than English."""
+        depth = max(self.tuning.candidates, query.k)
+        groups = also_in_paths(term_groups(query.text, view.languages())) if query.mode != "vector" else []
+        by_words = trace.matches("keyword", view.match_words(groups, depth))
+        foreign = _is_foreign_search(view, query.text, by_words)
+        by_meaning = trace.matches("vector", *self._by_meaning(view, query, depth, foreign))
+        return fuse(by_words, by_meaning, view.match_documents(groups, depth), exact, self.tuning, depth), foreign
 
     def _by_meaning(self, view: View, query: Query, depth: int, foreign: bool) -> tuple[list[Match], str]:
         counts, stored = view.counts(), view.embedder()

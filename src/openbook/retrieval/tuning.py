@@ -23,3 +23,7 @@ class Tuning:
     """For each of several documents that the question itself names."""
     neighbour_share: float = 0.45
     """A passage makes up this share of its gap to a better one right beside it."""
+    caution: float = 0
+    """Added to the relevance, in log-odds, that an answer needs. More of it means more abstentions."""
+    passage_size: int = 1200
+    """The most characters in a passage. After a change, the next sync cuts and embeds every document again."""

@@ -115,6 +115,13 @@ class EmbedderRecord(NamedTuple):
     identity: str
 
 
+class LedgerEntry(NamedTuple):
+    kind: str
+    key: str
+    owner: str
+    record: dict[str, Any]
+
+
 class View(Protocol):
     """One moment of the index, as one scope sees it. Every read goes through a view."""
 
@@ -205,7 +212,27 @@ class Writer(Protocol):
         """How many passages gained a vector. None does if the index has changed its embedder meanwhile."""
 
 
+class Ledger(Protocol):
+    """Small records that are kept beside the documents: tokens, the log, test cases and tuned settings.
+
+    Writing one neither waits for indexing nor counts as a change to the index.
+    """
+
+    def put(self, kind: str, key: str, record: Mapping[str, Any], *, owner: str = "", keep: int | None = None) -> None:
+        """With `keep`, only so many of the newest of this kind stay."""
+
+    def get(self, kind: str, key: str, owner: str | None = None) -> dict[str, Any] | None: ...
+
+    def entries(self, kind: str | None = None, owner: str | None = None, most: int | None = None) -> list[LedgerEntry]:
+        """The newest first. None stands for any."""
+
+    def delete(self, kind: str, key: str | None = None, owner: str | None = None) -> int: ...
+
+
 class Store(Protocol):
+    @property
+    def ledger(self) -> Ledger: ...
+
     @property
     def location(self) -> str: ...
 

@@ -14,6 +14,7 @@ from openbook.settings import INDEX_FILE
 from openbook.store.embedded import repair
 from openbook.store.embedded.database import Database, get_meta, make_folder
 from openbook.store.embedded.erasing import Eraser
+from openbook.store.embedded.ledger import EmbeddedLedger
 from openbook.store.embedded.moving import find_home, settle
 from openbook.store.embedded.schema import FORMAT
 from openbook.store.embedded.scoping import add_functions
@@ -35,6 +36,7 @@ class EmbeddedStore:
         self.location, self.is_writable = str(folder), self._database.is_writable
         self._roster_cache, self._vector_cache = SlabCache(), SlabCache()
         self._eraser = Eraser(self._database)
+        self.ledger = EmbeddedLedger(self._database)
         self._snapshot: Snapshot | None = None
         with self._database.reading() as db:
             self._home = find_home(db, folder.parent)
@@ -124,6 +126,7 @@ class EmbeddedStore:
             db.execute("VACUUM INTO ?", (str(partial),))
             with closing(sqlite3.connect(partial)) as copy:
                 copy.execute("PRAGMA journal_mode = WAL")
+            self.ledger.copy_to(folder)
             partial.rename(folder / INDEX_FILE)
 
     def close(self) -> None:
@@ -131,6 +134,7 @@ class EmbeddedStore:
             self._eraser.rest_no_more()
             with suppress(StoreError), self.turn("text", wait=0):  # Whoever has the turn will tidy up.
                 self.tidy()
+        self.ledger.close()
         self._database.close()
         self._snapshot, self._roster_cache, self._vector_cache = None, SlabCache(), SlabCache()
 

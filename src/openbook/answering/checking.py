@@ -1,0 +1,114 @@
+"""Whether evidence supports a claim: first its numbers, dates and names, and then entailment."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from openbook.answering.mismatches import Sentence, mismatch, repeats
+from openbook.language.detection import is_foreign_sentence
+from openbook.language.facts import words_of
+from openbook.language.query import content_terms
+from openbook.models import Verifier, knows_only_english
+from openbook.records import Standing
+
+_MOST_SENTENCES = 4
+_LONGEST_SENTENCE = 1500  # characters
+_SAID_AGAIN = 0.2  # What a word counts for, once a chosen sentence has it.
+_FIGURE = 0.3  # Any sentence may hold a claim's figure by chance, so the other words choose.
+# A logistic fit, on other claims than those behind the figures in docs/verification.md.
+_PER_COVERAGE, _PER_LOG_ODDS, _NEEDED = 3.5, 0.33, 0.2
+# The entailment model doubts most loose paraphrases. But where the words are the same, its "no" has a reason.
+_DENIED = -2.5
+_FRAGMENT = 3  # words
+_QUOTABLE = 0.3
+
+
+class Finding(NamedTuple):
+    status: Standing
+    chosen: tuple[int, ...] = ()
+    """The sentences that bear on the claim, in their own order."""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Checker:
+    verifier: Verifier
+
+    def check(self, claim: str, evidence: Sequence[Sentence], question: str = "") -> Finding:
+        terms = content_terms(claim)
+        held = [content_terms(f"{s.above} {s.text[:_LONGEST_SENTENCE]}") & terms for s in evidence]
+        order = _covering(
+            claim, held, [content_terms(s.text[:_LONGEST_SENTENCE]) & terms for s in evidence], question, evidence
+        )
+        needed = _adding(order, held)
+        covered = set().union(*(held[at] for at in order))
+        covered |= terms & content_terms(" ".join(evidence[at].origin for at in order))
+        coverage = len(covered) / max(len(terms), 1)
+        nearest = [evidence[at] for at in order]
+        is_foreign = is_foreign_sentence(claim) or any(is_foreign_sentence(s.text) for s in nearest[:1] or evidence[:3])
+        if cause := mismatch(claim, nearest, evidence, only_digits=is_foreign):
+            return Finding("unsupported", needed, cause)
+        if is_foreign and knows_only_english(self.verifier):
+            return Finding("unchecked", needed if coverage >= _QUOTABLE else (), "the checker reads only English")
+        if is_foreign and not order:
+            needed = tuple(order := list(range(min(len(evidence), _MOST_SENTENCES))))
+        if not order:
+            return Finding("unsupported", (), "the evidence says nothing of it")
+        if coverage == 1 and len(needed) == 1 and len(claim.split()) <= _FRAGMENT:  # No sentence, so nothing to entail.
+            return Finding("supported", needed)
+        premises = dict.fromkeys(_premise(evidence, order[:count]) for count in (1, 2, _MOST_SENTENCES))
+        odds = self.verifier.entailment(claim, list(premises))
+        if any(map(math.isnan, odds)):
+            return Finding("unchecked", needed, "the checker gave no clear verdict")
+        is_denied = odds[0] < _DENIED and repeats(claim, nearest[0])
+        if is_denied or _PER_COVERAGE * coverage + _PER_LOG_ODDS * statistics.fmean(odds) < _NEEDED:
+            return Finding("unsupported", needed, "the evidence does not entail it")
+        return Finding("supported", needed)
+
+    def check_code(self, code: str, evidence: Sequence[Sentence], question: str = "") -> Finding:
+        """No model here can read code, so it holds only if the evidence has each of its lines."""
+        texts = [" ".join(sentence.text.split()) for sentence in evidence]
+        lines = [" ".join(line.split()) for line in code.split("\n")[1:-1] if line.strip()]
+        holders = [next((at for at, text in enumerate(texts) if line in text), None) for line in lines]
+        found = tuple(sorted({at for at in holders if at is not None}))[:_MOST_SENTENCES]
+        if None in holders or not found:
+            return Finding("unsupported", found, "the evidence does not hold this code")
+        return Finding("supported", found)
+
+
+def _covering(
+    claim: str, held: list[set[str]], own: list[set[str]], question: str, evidence: Sequence[Sentence]
+) -> list[int]:
+    """Greedy set cover of the claim's words, the most telling sentence first."""
+    figures = content_terms(" ".join(word.text for word in words_of(claim) if word.kind == "number"))
+    weights = {term: _FIGURE if term in figures else 1.0 for term in set().union(*held)}
+    candidates = [at for at, terms in enumerate(own) if terms]
+    asked = content_terms(question)
+    # Among equals: the one that says it in its own words, and then the one that is nearest to the question.
+    ties = {at: (len(own[at]), len(asked & content_terms(evidence[at].text)) if asked else 0, -at) for at in candidates}
+    order: list[int] = []
+    while candidates and len(order) < _MOST_SENTENCES:
+        best = max(candidates, key=lambda at: (math.fsum(weights[term] for term in held[at]), ties[at]))
+        order.append(best)
+        candidates.remove(best)
+        weights |= {term: weights[term] * _SAID_AGAIN for term in held[best]}
+    return order
+
+
+def _adding(order: list[int], held: list[set[str]]) -> tuple[int, ...]:
+    """Those that are worth quoting: each adds a good part of the claim."""
+    seen: set[str] = set()
+    kept = []
+    for at in order:
+        new = held[at] - seen
+        if not seen or len(new) > 1 or any(term[0].isdigit() for term in new):
+            kept.append(at)
+            seen |= new
+    return tuple(sorted(kept))
+
+
+def _premise(evidence: Sequence[Sentence], chosen: list[int]) -> str:
+    parts = (part for at in sorted(chosen) for part in (evidence[at].above, evidence[at].text[:_LONGEST_SENTENCE]))
+    return " ".join(" ".join(dict.fromkeys(parts)).split())

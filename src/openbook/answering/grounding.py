@@ -1,0 +1,138 @@
+"""Ties each statement of a chat model to a quote that supports it, or marks it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from openbook.answering.checking import Checker, Finding
+from openbook.answering.citing import citation_of, date_of
+from openbook.answering.context import Evidence
+from openbook.answering.excerpts import Excerpt, sentences
+from openbook.answering.mismatches import Sentence
+from openbook.answering.prompting import REFUSAL
+from openbook.answering.statements import Splitter, Statement
+from openbook.language.query import content_terms
+from openbook.records import Answer, Citation, Claim
+from openbook.store import View
+
+_SOURCES = r"(?:documents?|evidence|sources?|context|passages?|text|information)"
+_SAYS_NOTHING_IS_THERE = re.compile(
+    rf"{REFUSAL}|\b{_SOURCES}(?: \w+)? (?:do(?:es)? ?n[o']t|never) (?:\w+ly )?"
+    r"(?:say|state|mention|specify|contain|hold|provide|include|give|answer|cover|address)"
+    rf"|\bno (?:information|mention) (?:about|of|on|in)\b|\bnot (?:\w+ )?in the (?:\w+ )?{_SOURCES}"
+    r"|\bI (?:do ?n[o']t know|can ?not|can't|could ?n[o']t) ?(?:find|answer|\W*$)",
+    re.IGNORECASE,
+)
+_MOST_CLAIMS = 200
+
+
+class Grounder:
+    """Nothing is written before a claim has held, so a reply that is all invention never shows."""
+
+    def __init__(
+        self,
+        view: View,
+        question: str,
+        evidence: Sequence[Evidence],
+        checker: Checker,
+        write: Callable[[str], None],
+        *,
+        strict: bool,
+    ) -> None:
+        self._view, self._question, self._checker, self._write, self._strict = view, question, checker, write, strict
+        self._all_text = "\n".join(item.model_text for item in evidence)
+        self._splitter = Splitter(self._all_text)
+        self._parts = [[part for stored in item.passages for part in sentences(stored)] for item in evidence]
+        self._citations: dict[tuple[int, int, int], Citation] = {}
+        self._text = self._held = self._lead_in = self._gap = ""
+        self.claims: list[Claim] = []
+        self.has_refused = False
+
+    def feed(self, piece: str) -> None:
+        for statement in self._splitter.feed(piece):
+            self._ground(statement)
+
+    def finish(self) -> Answer | None:
+        """None if no claim has held."""
+        for statement in self._splitter.finish():
+            self._ground(statement)
+        citations = tuple(self._citations.values())
+        return Answer(self._text, citations=citations, claims=tuple(self.claims)) if self._text else None
+
+    def _ground(self, statement: Statement) -> None:
+        text = statement.text
+        before = statement.before if "\n" in statement.before else (self._gap or statement.before)
+        self._gap = before  # If this one is left out, the next takes its place in the layout.
+        if statement.kind == "layout":
+            self._add(before + text)
+        elif any(claim.text == text for claim in self.claims) or len(self.claims) >= _MOST_CLAIMS:
+            return
+        elif statement.kind == "lead-in" and content_terms(text) <= content_terms(f"{self._question} {self._all_text}"):
+            self._lead_in += before + text
+            self._gap = ""
+        elif statement.kind != "code" and _SAYS_NOTHING_IS_THERE.search(text) and text not in self._all_text:
+            self.has_refused = True
+            if text.strip(" .*").upper() != REFUSAL:
+                self.claims.append(Claim(text, "unchecked", reason="it says what the documents lack"))
+                self._add(f"{before}{text} [unchecked]")
+        else:
+            finding, excerpts = self._check(statement)
+            if finding.status == "supported" or statement.kind != "lead-in":
+                self._state(statement._replace(before=before), finding, excerpts)
+
+    def _check(self, statement: Statement) -> tuple[Finding, list[Excerpt]]:
+        """First against what the model cited, and then against all, which mends a wrong or missing number."""
+        cited = [part for n in sorted(set(statement.cited)) if 0 < n <= len(self._parts) for part in self._parts[n - 1]]
+        everything = [part for parts in self._parts for part in parts]
+        check = self._checker.check_code if statement.kind == "code" else self._checker.check
+        for parts in [cited, everything] if 0 < len(cited) < len(everything) else [everything]:
+            finding = check(statement.text, list(map(_sentence_of, parts)), self._question)
+            if finding.status != "unsupported":
+                break
+        if finding.status == "unchecked" and not finding.chosen and cited:  # In another language than its source.
+            whole = cited[0].stored
+            return finding, [Excerpt(whole, 0, len(whole.passage.text))]
+        return finding, [] if finding.status == "unsupported" else _joined([parts[at] for at in finding.chosen])
+
+    def _state(self, statement: Statement, finding: Finding, excerpts: list[Excerpt]) -> None:
+        numbers = tuple(map(self._number_of, excerpts))
+        self.claims.append(Claim(statement.text, finding.status, numbers, finding.reason))
+        if self._strict and finding.status == "unsupported":
+            return
+        marks = [*map(str, numbers), *([] if finding.status == "supported" else [finding.status])]
+        gap = "\n" if statement.kind == "code" else " "
+        self._add(statement.before + statement.text + gap + "".join(f"[{mark}]" for mark in marks), holds=bool(numbers))
+
+    def _number_of(self, excerpt: Excerpt) -> int:
+        spot = excerpt.stored.id, excerpt.start, excerpt.end
+        if spot not in self._citations:
+            self._citations[spot] = citation_of(self._view, excerpt, len(self._citations) + 1)
+        return self._citations[spot].number
+
+    def _add(self, text: str, *, holds: bool = False) -> None:
+        self._held += self._lead_in + text
+        self._lead_in = self._gap = ""
+        if holds or self._text:
+            shown = self._held if self._text else self._held.lstrip()
+            self._write(shown)
+            self._text, self._held = self._text + shown, ""
+
+
+def _sentence_of(excerpt: Excerpt) -> Sentence:
+    document = excerpt.stored.document
+    above = excerpt.model_text.removesuffix(excerpt.text).strip()
+    return Sentence(
+        excerpt.text, above, f"{document.name} {document.title} {date_of(document) or ''}", excerpt.stored.id
+    )
+
+
+def _joined(excerpts: list[Excerpt]) -> list[Excerpt]:
+    """Sentences that follow each other make one quote."""
+    joined: list[Excerpt] = []
+    for excerpt in excerpts:
+        last = joined[-1] if joined else None
+        if last and last.stored.id == excerpt.stored.id and 0 <= excerpt.start - last.end <= 2:
+            joined[-1] = replace(last, end=excerpt.end)
+        else:
+            joined.append(excerpt)
+    return joined

@@ -1,0 +1,123 @@
+"""What an open index is made of: its store, its models and its settings."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self, TypeVar
+
+from openbook.answering import Pipeline
+from openbook.answering.prompting import PROMPT, Prompt
+from openbook.book import arguments, catalog
+from openbook.book.arguments import Principals, StrPath
+from openbook.book.freshness import read_current
+from openbook.chunking import Chunker, StructureChunker
+from openbook.configuration import find_index, load_settings
+from openbook.errors import UsageError
+from openbook.indexing import Indexer
+from openbook.indexing.embedding import embed_for_a_moment
+from openbook.indexing.preparing import Preparer
+from openbook.models import Embedder, Generator, Reranker, Verifier
+from openbook.models.chat import ChatModel
+from openbook.models.chat.protocol import ChatFunction
+from openbook.models.choice import (
+    chat_model_for,
+    embedder_for,
+    generator_for,
+    reranker_for,
+    stored_embedder,
+    verifier_for,
+)
+from openbook.readers import FormatReader, Reader
+from openbook.records import Progress
+from openbook.retrieval import Retriever, Tuning
+from openbook.settings import DEFAULT_EMBEDDER, DEFAULT_GENERATOR
+from openbook.store import Scope, Store, View
+from openbook.store.embedded import EmbeddedStore
+from openbook.store.filters import Where
+
+T = TypeVar("T")
+QUESTION_WAITS = 2  # Seconds for another writer. After that, changed files are withheld instead.
+log = logging.getLogger("openbook")
+
+
+class OpenIndex:
+    def __init__(
+        self,
+        index: StrPath | None = None,
+        *,
+        create: bool = True,
+        embedder: Embedder | str | None = None,
+        reranker: Reranker | str | None = None,
+        generator: Generator | str = DEFAULT_GENERATOR,
+        verifier: Verifier | str | None = None,
+        llm: ChatModel | ChatFunction | str | None = None,
+        window: int | None = None,
+        prompt: str | None = None,
+        instructions: str | None = None,
+        rewrite: str | None = None,
+        reader: Reader | None = None,
+        chunker: Chunker | None = None,
+        tuning: Tuning | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        """What is left out comes from the settings. Without `embedder`, the index keeps the one it was built with."""
+        self._settings = settings = load_settings(window=window, instructions=instructions, rewrite=rewrite)
+        llm, verifier = settings.llm if llm is None else llm, verifier or settings.verifier
+        self._model = chat_model_for(llm, settings.window) if llm else None
+        self._verifier = None if verifier == "llm" else verifier_for(verifier)
+        self._prompt = Prompt(prompt or PROMPT, settings.instructions)
+        self._chosen_embedder = None if embedder is None else embedder_for(embedder)
+        self._stored_embedder = embedder_for(DEFAULT_EMBEDDER)
+        self._reranker, self._generator = reranker_for(reranker or settings.reranker), generator_for(generator)
+        self._reader, self._chosen_chunker, self._chosen_tuning = reader or FormatReader(), chunker, tuning
+        self._catalog = catalog.Catalog()
+        self._progress = progress or (lambda _: None)
+        location = os.fspath(find_index() if index is None else index)
+        if "://" in location:
+            raise UsageError("An index is a folder; this openbook cannot keep one on a database server.")
+        self._store: Store = EmbeddedStore(Path(arguments.real_path(location)), create=create)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.close()
+
+    @property
+    def location(self) -> str:
+        return self._store.location
+
+    @property
+    def tuning(self) -> Tuning:
+        return self._chosen_tuning or Tuning()
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """The stages and models that answer a question."""
+        retriever = Retriever(self._embedder(), self._reranker, self.tuning)
+        return Pipeline(retriever, self._generator, self._verifier, self._model, self._prompt, self._settings.rewrite)
+
+    def _read(self, read: Callable[[View, Scope], T], where: Where, principals: Principals) -> T:
+        def reread(names: set[str]) -> None:
+            self._indexer().reread(names, QUESTION_WAITS)
+            embed_for_a_moment(self._store, self._embedder())
+
+        return read_current(self._store, arguments.scope_from(self._store, where, principals), read, reread)
+
+    def _embedder(self) -> Embedder:
+        if self._chosen_embedder:
+            return self._chosen_embedder
+        with self._store.view() as view:
+            stored = view.embedder()
+        if stored and stored.name != self._stored_embedder.name:  # Another process may change it at any time.
+            self._stored_embedder = stored_embedder(stored.name)
+        return self._stored_embedder
+
+    def _indexer(self) -> Indexer:
+        chunker = self._chosen_chunker or StructureChunker(self.tuning.passage_size)
+        preparer = Preparer(self._reader, chunker, self._embedder())
+        return Indexer(self._store, preparer, self._catalog.revive, self._progress)

@@ -1,0 +1,115 @@
+"""The methods that change an index."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from openbook.book import arguments, catalog, watching
+from openbook.book.arguments import Principals, StrPath
+from openbook.book.base import QUESTION_WAITS, OpenIndex
+from openbook.errors import BusyError, UsageError
+from openbook.indexing.embedding import embed_for_a_moment, embed_waiting
+from openbook.records import Report
+from openbook.sources import Source
+from openbook.sources.folder import is_within
+from openbook.store.filters import valid_text
+
+log = logging.getLogger("openbook")
+
+
+class Changing(OpenIndex):
+    def add(
+        self,
+        *sources: StrPath | Source,
+        allow: Principals = None,
+        meta: Mapping[str, Any] | None = None,
+        every: str | float | None = None,
+        embed: bool = True,
+    ) -> Report:
+        """Index paths, addresses or source objects, and remember them. `embed=False` leaves the vectors for `sync`.
+
+        `every` is how often `watch` fetches a source that is not local: seconds, or a text such as "15m".
+        """
+        metadata, interval = arguments.metadata_from(meta) or {}, catalog.seconds_from(every)
+        records = [self._catalog.record(catalog.source_from(source), metadata, interval) for source in sources]
+        if not records:
+            raise UsageError("Name at least one source to add.")
+        if inside := [record.location for record in records if is_within(record.location, self.location)]:
+            raise UsageError(f"{inside[0]} is the index itself, or a part of it.")
+        return self._embedded(self._indexer().add(records, arguments.principals_from(allow)), embed)
+
+    def sync(self, *, embed: bool = True) -> Report:
+        """Bring every source up to date."""
+        return self._embedded(self._indexer().sync(lambda _: True, retry=True), embed)
+
+    def refresh(self) -> Report:
+        """A sync that is quick enough to come before a question: local text, and vectors only if few are missing."""
+        if not self._store.is_writable:
+            return Report()
+        try:
+            report = self._indexer().sync(lambda source: source.is_local, retry=False, wait=QUESTION_WAITS)
+        except BusyError as error:
+            log.warning("%s New files may be missing from the results.", error)
+            return self._embedded(Report(), embed=False)
+        return self._embedded(replace(report, embedded=embed_for_a_moment(self._store, self._embedder())), embed=False)
+
+    def watch(self, stop: threading.Event | None = None, *, embed: bool = True) -> Iterator[Report]:
+        """Sync now and after every change, until `stop` is set. It yields the report of each sync."""
+
+        def sync(has_changed: bool) -> Report:
+            with self._store.view() as view:
+                due = {s.location for s in view.sources() if catalog.is_due(s) and self._catalog.revive(s)}
+            if not has_changed and not due:
+                return Report()
+            report = self._indexer().sync(lambda source: source.is_local or source.location in due, retry=False)
+            deadline = time.monotonic() + 5  # Then it looks for changed text again.
+            return self._embedded(report, embed, lambda: time.monotonic() > deadline)
+
+        return watching.watch(self._store, sync, stop or threading.Event())
+
+    def remove(self, source: StrPath) -> Report:
+        """Take a source and its text out of the index. Its files are not touched."""
+        with self._store.view() as view:
+            location = arguments.source_location(view, source)
+        return self._indexer().remove(location)
+
+    def put(
+        self,
+        id: str,
+        text: str,
+        *,
+        title: str | None = None,
+        meta: Mapping[str, Any] | None = None,
+        allow: Principals = None,
+        embed: bool = True,
+    ) -> Report:
+        """Keep a Markdown or plain text under an id. Where the id exists, what is left out stays as it was."""
+        if not isinstance(text, str) or not text.strip():
+            raise UsageError(f"The text of {id} must be a string that is not empty. To remove it, use delete().")
+        name, metadata = arguments.document_id(id), arguments.metadata_from(meta)
+        report = self._indexer().put(
+            name, valid_text(text), title and valid_text(title), metadata, arguments.principals_from(allow)
+        )
+        return self._embedded(report, embed)
+
+    def delete(self, id: str) -> Report:
+        """Remove a document that came by `put`."""
+        return self._indexer().delete(arguments.document_id(id))
+
+    def allow(self, path: StrPath, principals: Principals, *, reset: bool = False) -> None:
+        """Set who may see a path, glob, source or id; None lifts its rule. `reset` also lifts the rules under it."""
+        with self._store.view() as view:
+            target = arguments.rule_path(view, path)
+        self._indexer().allow(target, arguments.principals_from(principals), reset=reset)
+
+    def migrate(self, to: StrPath) -> None:
+        """Copy the index as it is at one moment, even while others use it."""
+        self._store.copy_to(arguments.real_path(to))
+
+    def _embedded(self, report: Report, embed: bool, stop: Callable[[], bool] = lambda: False) -> Report:
+        embedded = embed_waiting(self._store, self._embedder(), self._progress, stop) if embed else report.embedded
+        with self._store.view() as view:
+            return replace(report, embedded=embedded, without_vector=view.count_without_vector())

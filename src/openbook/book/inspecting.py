@@ -1,0 +1,47 @@
+"""The methods that show what an index holds."""
+
+from openbook.book import arguments, reporting
+from openbook.book.arguments import Principals, StrPath
+from openbook.book.base import OpenIndex
+from openbook.book.freshness import check_current
+from openbook.errors import ReadError
+from openbook.records import Document, Passage, Status
+from openbook.sources.folder import FolderSource
+from openbook.store import Scope, StoredDocument, View
+from openbook.store.filters import Where
+
+
+class Inspecting(OpenIndex):
+    def passages(self, document: StrPath, *, principals: Principals = None) -> list[Passage]:
+        """What was read of a document, in reading order."""
+
+        def read(view: View, _: Scope) -> list[Passage]:
+            found = _current_document(view, document)
+            if not found.passages:
+                raise ReadError(f"{found.name} {'was skipped: ' if found.is_skipped else ''}{found.problem}.")
+            return [stored.passage for stored in view.passages_of(found.name)]
+
+        return self._read(read, None, principals)
+
+    def document(self, document: StrPath, *, principals: Principals = None) -> Document:
+        return self._read(lambda view, _: reporting.document_from(_current_document(view, document)), None, principals)
+
+    def documents(self, *, where: Where = None, principals: Principals = None) -> list[Document]:
+        with self._store.view(arguments.scope_from(self._store, where, principals)) as view:
+            return [reporting.document_from(found) for found in view.documents() if not found.is_skipped]
+
+    def status(self, *, where: Where = None, principals: Principals = None) -> Status:
+        with self._store.view(arguments.scope_from(self._store, where, principals)) as view:
+            return reporting.status_of(self._store, view)
+
+    def covers(self, *paths: StrPath) -> bool:
+        """Whether the index's sources hold all that is at these paths."""
+        with self._store.view() as view:
+            folders = [FolderSource(source.location) for source in view.sources() if source.is_local]
+        return all(any(folder.holds(arguments.real_path(path)) for folder in folders) for path in paths)
+
+
+def _current_document(view: View, name: StrPath) -> StoredDocument:
+    found = arguments.find_document(view, name)
+    check_current(view, [found] if found.digest else [])
+    return found
