@@ -207,6 +207,54 @@ class Answer:
     """Its entry in the log, if that is kept."""
 
 
+Loss = Literal[
+    "absent", "skipped", "unreadable", "scanned", "stale", "reading", "chunking", "filter", "access",
+    "retrieval", "ranking", "context", "refusal", "generation",
+]  # fmt: skip
+"""Where evidence can be lost, in the order of the funnel."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rank:
+    stage: str
+    rank: int | None
+    """From 1. None if the stage did not have the evidence."""
+    of: int
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    stage: Loss | None
+    """The first that lost the evidence, or None if it reached the answer."""
+    summary: str
+    remedy: str = ""
+    evidence: tuple[Hit, ...] = ()
+    """The passages that hold what was expected."""
+    ranks: tuple[Rank, ...] = ()
+    outranked_by: tuple[Hit, ...] = ()
+    hits: tuple[Hit, ...] = ()
+    context: tuple[Hit, ...] = ()
+    """What the generator read."""
+    answer: Answer | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LogEntry:
+    """A question that was asked. It refers to passages, and holds none of their text."""
+
+    id: str
+    time: str
+    asker: str | None
+    question: str
+    earlier: tuple[str, ...]
+    """The user's turns before it."""
+    where: tuple[str, ...]
+    principals: tuple[str, ...] | None
+    abstained: bool
+    cited: tuple[Candidate, ...]
+    trace: Trace
+
+
 @dataclass(frozen=True, slots=True)
 class Problem:
     document: str
@@ -282,6 +330,6 @@ class Status:
 
 @dataclass(frozen=True, slots=True)
 class Progress:
-    task: Literal["reading", "embedding"]
+    task: Literal["reading", "embedding", "asking"]
     done: int
     total: int

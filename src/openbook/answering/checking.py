@@ -1,12 +1,11 @@
 """Whether evidence supports a claim: first its numbers, dates and names, and then entailment."""
 
 import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from openbook.answering.mismatches import Sentence, mismatch, repeats
+from openbook.answering.mismatches import Sentence, has_new_name, mismatch, repeats
 from openbook.language.detection import is_foreign_sentence
 from openbook.language.facts import words_of
 from openbook.language.query import content_terms
@@ -18,7 +17,7 @@ _LONGEST_SENTENCE = 1500  # characters
 _SAID_AGAIN = 0.2  # What a word counts for, once a chosen sentence has it.
 _FIGURE = 0.3  # Any sentence may hold a claim's figure by chance, so the other words choose.
 # A logistic fit, on other claims than those behind the figures in docs/verification.md.
-_PER_COVERAGE, _PER_LOG_ODDS, _NEEDED = 3.5, 0.33, 0.2
+_PER_COVERAGE, _PER_LOG_ODDS, _FOR_NEW_NAME, _NEEDED = 2.45, 0.26, -0.7, -0.08
 # The entailment model doubts most loose paraphrases. But where the words are the same, its "no" has a reason.
 _DENIED = -2.5
 _FRAGMENT = 3  # words
@@ -63,7 +62,8 @@ class Checker:
         if any(map(math.isnan, odds)):
             return Finding("unchecked", needed, "the checker gave no clear verdict")
         is_denied = odds[0] < _DENIED and repeats(claim, nearest[0])
-        if is_denied or _PER_COVERAGE * coverage + _PER_LOG_ODDS * statistics.fmean(odds) < _NEEDED:
+        score = _PER_COVERAGE * coverage + _PER_LOG_ODDS * max(odds) + _FOR_NEW_NAME * has_new_name(claim, evidence)
+        if is_denied or score < _NEEDED:
             return Finding("unsupported", needed, "the evidence does not entail it")
         return Finding("supported", needed)
 

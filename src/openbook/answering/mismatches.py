@@ -27,7 +27,7 @@ class Sentence(NamedTuple):
 def mismatch(claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentence], *, only_digits: bool) -> str:
     """The reason, in words, or "". `nearest` are the sentences that best cover the claim, the best first."""
     words = words_of(claim)[:_MOST_WORDS]
-    known = keys_of("\n".join(dict.fromkeys(part for sentence in evidence for part in sentence[:3])))
+    known = _keys(evidence)
     if only_digits:  # Other languages part their digits otherwise, and capitalize other words.
         digits = "".join(filter(str.isdigit, "".join(part for sentence in evidence for part in sentence[:3])))
         absent = [w for w in words if w.text[0].isdigit() and "".join(filter(str.isdigit, w.text)) not in digits]
@@ -39,6 +39,16 @@ def mismatch(claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentenc
     if only_digits or not nearest:
         return ""
     return _altered(claim, words, nearest[0]) or _borrowed(words, nearest)
+
+
+def has_new_name(claim: str, evidence: Sequence[Sentence]) -> bool:
+    """Even a part of one, such as a first name. That is a doubt, where a wholly new name is a mismatch."""
+    names = {word.key for word in words_of(claim) if word.kind == "name"}
+    return bool(names) and not names <= _keys(evidence)
+
+
+def _keys(evidence: Sequence[Sentence]) -> set[str]:
+    return keys_of("\n".join(dict.fromkeys(part for sentence in evidence for part in sentence[:3])))
 
 
 def repeats(claim: str, sentence: Sentence) -> bool:

@@ -14,6 +14,7 @@ from openbook.book import arguments, reporting
 from openbook.book.arguments import History, Principals
 from openbook.book.base import OpenIndex
 from openbook.book.freshness import check_current
+from openbook.book.logbook import Logbook, record_question
 from openbook.language.sentences import sentence_spans
 from openbook.records import Answer, Hit, Verdict
 from openbook.retrieval import Mode, Query, Ranked, Tracer
@@ -55,17 +56,25 @@ class Questioning(OpenIndex):
         deep: bool | Limits = False,
         where: Where = None,
         principals: Principals = None,
+        asker: str | None = None,
         on_text: Callable[[str], None] | None = None,
         stop: threading.Event | None = None,
     ) -> Answer:
         """`on_text` gets the answer's text as it is checked. Setting `stop` ends the work with StoppedError."""
         asking, output = self._asking(question, history, strict, deep), Output(on_text)
 
-        def read(view: View, scope: Scope) -> Answer:
+        def read(view: View, scope: Scope) -> tuple[Answer, Scope]:
             output.start_over("A document has changed.")
-            return self._answer(view, scope, asking, Tracer(view, stop=stop), output)[0]
+            return self._answer(view, scope, asking, Tracer(view, stop=stop), output)[0], scope
 
-        return self._read(read, where, principals)
+        answer, scope = self._read(read, where, principals)
+        if not self._settings.log or not self._store.is_writable:
+            return answer
+        return replace(answer, id=record_question(self._store, asking, scope, asker, answer))
+
+    def log(self, *, principals: Principals = None, asker: str | None = None) -> Logbook:
+        """The questions that were asked with this `asker`, or else with these principals and no asker."""
+        return Logbook(self._store, self.ask, principals, asker)
 
     def verify(self, claim: str, evidence: Iterable[str] | str) -> Verdict:
         """Whether these texts support the claim."""

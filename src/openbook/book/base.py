@@ -1,8 +1,9 @@
 """What an open index is made of: its store, its models and its settings."""
 
-import logging
+import copy
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -38,7 +39,6 @@ from openbook.store.filters import Where
 
 T = TypeVar("T")
 QUESTION_WAITS = 2  # Seconds for another writer. After that, changed files are withheld instead.
-log = logging.getLogger("openbook")
 
 
 class OpenIndex:
@@ -56,13 +56,14 @@ class OpenIndex:
         prompt: str | None = None,
         instructions: str | None = None,
         rewrite: str | None = None,
+        log: bool | None = None,
         reader: Reader | None = None,
         chunker: Chunker | None = None,
         tuning: Tuning | None = None,
         progress: Callable[[Progress], None] | None = None,
     ) -> None:
         """What is left out comes from the settings. Without `embedder`, the index keeps the one it was built with."""
-        self._settings = settings = load_settings(window=window, instructions=instructions, rewrite=rewrite)
+        self._settings = settings = load_settings(window=window, instructions=instructions, rewrite=rewrite, log=log)
         llm, verifier = settings.llm if llm is None else llm, verifier or settings.verifier
         self._model = chat_model_for(llm, settings.window) if llm else None
         self._verifier = None if verifier == "llm" else verifier_for(verifier)
@@ -71,12 +72,9 @@ class OpenIndex:
         self._stored_embedder = embedder_for(DEFAULT_EMBEDDER)
         self._reranker, self._generator = reranker_for(reranker or settings.reranker), generator_for(generator)
         self._reader, self._chosen_chunker, self._chosen_tuning = reader or FormatReader(), chunker, tuning
-        self._catalog = catalog.Catalog()
+        self._catalog, self._is_trial = catalog.Catalog(), False
         self._progress = progress or (lambda _: None)
-        location = os.fspath(find_index() if index is None else index)
-        if "://" in location:
-            raise UsageError("An index is a folder; this openbook cannot keep one on a database server.")
-        self._store: Store = EmbeddedStore(Path(arguments.real_path(location)), create=create)
+        self._store = _opened(os.fspath(find_index() if index is None else index), create=create)
 
     def __enter__(self) -> Self:
         return self
@@ -93,7 +91,33 @@ class OpenIndex:
 
     @property
     def tuning(self) -> Tuning:
-        return self._chosen_tuning or Tuning()
+        """The one that was passed, or else the one that is saved with the index."""
+        chosen = self._chosen_tuning
+        if chosen and chosen.passage_size:
+            return chosen
+        saved = Tuning.from_saved(self._store.ledger.get("settings", "tuning") or {})
+        return replace(chosen, passage_size=saved.passage_size) if chosen else saved
+
+    def trial(
+        self,
+        index: StrPath | None = None,
+        *,
+        tuning: Tuning | None = None,
+        reranker: Reranker | None = None,
+        generator: Generator | None = None,
+        llm: ChatModel | None = None,
+    ) -> Self:
+        """This book with some parts swapped. It logs nothing, and withholds a changed file instead of reading it.
+
+        Close it only if it was given an index of its own.
+        """
+        twin = copy.copy(self)
+        twin._settings, twin._is_trial = replace(self._settings, log=False), True
+        twin._chosen_tuning, twin._model = tuning or self._chosen_tuning, llm or self._model
+        twin._reranker, twin._generator = reranker or self._reranker, generator or self._generator
+        if index is not None:
+            twin._store = _opened(os.fspath(index), create=True)
+        return twin
 
     @property
     def pipeline(self) -> Pipeline:
@@ -103,8 +127,9 @@ class OpenIndex:
 
     def _read(self, read: Callable[[View, Scope], T], where: Where, principals: Principals) -> T:
         def reread(names: set[str]) -> None:
-            self._indexer().reread(names, QUESTION_WAITS)
-            embed_for_a_moment(self._store, self._embedder())
+            if not self._is_trial:
+                self._indexer().reread(names, QUESTION_WAITS)
+                embed_for_a_moment(self._store, self._embedder())
 
         return read_current(self._store, arguments.scope_from(self._store, where, principals), read, reread)
 
@@ -118,6 +143,12 @@ class OpenIndex:
         return self._stored_embedder
 
     def _indexer(self) -> Indexer:
-        chunker = self._chosen_chunker or StructureChunker(self.tuning.passage_size)
+        chunker = self._chosen_chunker or StructureChunker(self.tuning.passage_size or StructureChunker.most_characters)
         preparer = Preparer(self._reader, chunker, self._embedder())
         return Indexer(self._store, preparer, self._catalog.revive, self._progress)
+
+
+def _opened(location: str, *, create: bool) -> Store:
+    if "://" in location:
+        raise UsageError("An index is a folder; this openbook cannot keep one on a database server.")
+    return EmbeddedStore(Path(arguments.real_path(location)), create=create)

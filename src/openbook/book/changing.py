@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from openbook.book import arguments, catalog, watching
@@ -13,6 +13,7 @@ from openbook.book.base import QUESTION_WAITS, OpenIndex
 from openbook.errors import BusyError, UsageError
 from openbook.indexing.embedding import embed_for_a_moment, embed_waiting
 from openbook.records import Report
+from openbook.retrieval import Tuning
 from openbook.sources import Source
 from openbook.sources.folder import is_within
 from openbook.store.filters import valid_text
@@ -104,6 +105,15 @@ class Changing(OpenIndex):
         with self._store.view() as view:
             target = arguments.rule_path(view, path)
         self._indexer().allow(target, arguments.principals_from(principals), reset=reset)
+
+    def save_tuning(self, tuning: Tuning | None) -> None:
+        """Keep these numbers with the index; None brings back the defaults. A new passage size is applied at once."""
+        size, usual = self.tuning.passage_size, asdict(Tuning())
+        changed = {name: value for name, value in asdict(tuning or Tuning()).items() if value != usual[name]}
+        self._store.ledger.put("settings", "tuning", changed)
+        self._chosen_tuning = None
+        if self.tuning.passage_size != size:
+            self.sync()
 
     def migrate(self, to: StrPath) -> None:
         """Copy the index as it is at one moment, even while others use it."""

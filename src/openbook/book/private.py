@@ -26,17 +26,8 @@ def open_private(paths: Iterable[StrPath] | StrPath, **options: Any) -> Book:
     locations = sorted({existing_path(path) for path in listed})
     if not locations:
         raise UsageError("Name at least one file or folder.")
-    shelf = cache_folder() / "indexes"
-    key = json.dumps(locations)
-    folder = shelf / hashlib.sha256(key.encode()).hexdigest()[:16]
-    try:
-        shelf.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        (folder / _PATHS).write_text(key)
-    except OSError as error:
-        raise StoreError(f"Cannot write to {shelf}: {error.strerror}. Set OPENBOOK_CACHE to another folder.") from error
-    _evict(shelf, keep=folder)
-    book = Book(folder, **options)
+    options.setdefault("log", False)
+    book = Book(private_folder(locations), **options)
     try:
         known = {source.location for source in book.status().sources}
         if missing := [location for location in locations if location not in known]:
@@ -46,6 +37,20 @@ def open_private(paths: Iterable[StrPath] | StrPath, **options: Any) -> Book:
         book.close()
         raise
     return book
+
+
+def private_folder(paths: list[str], purpose: str = "") -> Path:
+    """Where the index of these paths belongs."""
+    shelf, key = cache_folder() / "indexes", json.dumps(paths)
+    folder = shelf / hashlib.sha256((key + purpose).encode()).hexdigest()[:16]
+    try:
+        shelf.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        (folder / _PATHS).write_text(key)
+    except OSError as error:
+        raise StoreError(f"Cannot write to {shelf}: {error.strerror}. Set OPENBOOK_CACHE to another folder.") from error
+    _evict(shelf, keep=folder)
+    return folder
 
 
 def _evict(shelf: Path, keep: Path) -> None:

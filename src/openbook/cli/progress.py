@@ -8,6 +8,7 @@ from openbook.records import Progress
 
 _QUIET_SECONDS = 0.5
 _SECONDS_BETWEEN_LINES = 5
+_UNITS = {"embedding": "passages", "asking": "questions"}
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt}, {rate_noinv_fmt}, {remaining} left"
 
 
@@ -43,7 +44,7 @@ class ProgressDisplay:
             self._bar = tqdm(
                 desc=progress.task.capitalize(),
                 total=progress.total,
-                unit="B" if is_bytes else " passages",
+                unit="B" if is_bytes else f" {_UNITS[progress.task]}",
                 unit_scale=is_bytes,
                 bar_format=_BAR,
                 delay=_QUIET_SECONDS,
@@ -59,7 +60,7 @@ class ProgressDisplay:
 
 
 def _line(progress: Progress, seconds: float) -> str:
-    scale, digits, unit = (1e6, 1, "MB") if progress.task == "reading" else (1, 0, "passages")
+    scale, digits, unit = (1e6, 1, "MB") if progress.task == "reading" else (1, 0, _UNITS[progress.task])
     done, total, rate = (f"{n / scale:,.{digits}f}" for n in (progress.done, progress.total, progress.done / seconds))
     minutes, rest = divmod(round(seconds * (progress.total - progress.done) / progress.done), 60)
     return f"{progress.task.capitalize()}: {done} of {total} {unit}, {rate} a second, {minutes}:{rest:02} left"

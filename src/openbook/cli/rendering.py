@@ -13,7 +13,7 @@ from openbook.records import Answer, Citation, Hit, Problem, Report, Rule, Trace
 _MOST_NAMED = 10
 
 
-def _source(found: Hit | Citation) -> str:
+def source_of(found: Hit | Citation) -> str:
     return ", ".join(filter(None, (short_name(found.document), found.place)))
 
 
@@ -28,7 +28,7 @@ def _show_headings(headings: Sequence[str]) -> None:
 
 def show_hits(hits: Sequence[Hit]) -> None:
     for number, hit in enumerate(hits, 1):
-        say(f"{number:>2}. {_source(hit)}  (score {hit.score:.2f})", bold=True)
+        say(f"{number:>2}. {source_of(hit)}  (score {hit.score:.2f})", bold=True)
         _show_headings(hit.headings)
         for copy in hit.also_in[:3]:
             say(f"    also in {', '.join(filter(None, (short_name(copy.document), copy.place)))}", dim=True)
@@ -38,12 +38,17 @@ def show_hits(hits: Sequence[Hit]) -> None:
         say()
 
 
+def show_answer(answer: Answer) -> None:
+    say_wrapped(answer.text)
+    show_sources(answer)
+
+
 def show_sources(answer: Answer) -> None:
     """What follows an answer's text. A chat model's prose does not hold its quotes, so they are shown here."""
     if answer.citations:
         say()
     for citation in answer.citations:
-        say(f"[{citation.number}] {_source(citation)}{age(citation.as_of)}", bold=True)
+        say(f"[{citation.number}] {source_of(citation)}{age(citation.as_of)}", bold=True)
         _show_headings(citation.headings)
         if any(claim.citations for claim in answer.claims):
             say_wrapped(f"> {' '.join(citation.quote.split())}", "    ")
@@ -54,8 +59,12 @@ def show_sources(answer: Answer) -> None:
         say_wrapped(f'{claim.status.capitalize()}: "{opening}": {claim.reason}.', fg="yellow")
     if answer.nearest:
         say("\nThe nearest passages, which do not answer it:")
-    for hit in answer.nearest:
-        say(f"  - {_source(hit)}")
+    show_briefly(answer.nearest)
+
+
+def show_briefly(hits: Sequence[Hit]) -> None:
+    for hit in hits:
+        say(f"  - {source_of(hit)}")
         say_wrapped(textwrap.shorten(hit.text, 160, placeholder=" …"), "    ", dim=True)
 
 

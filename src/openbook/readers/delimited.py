@@ -20,13 +20,17 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
 
 def read_delimited(data: bytes) -> Reading:
+    outline = Outline()
+    add_grid(delimited_rows(data, outline.reading.losses), outline)
+    return outline.finish()
+
+
+def delimited_rows(data: bytes, losses: list[str]) -> Iterator[Row]:
     text = decode(data)
     if declared := _DECLARED.match(text):
         text = text[declared.end() :]
     separator = declared[1] if declared else max(_SEPARATORS, key=lambda mark: _fit(text[:_SAMPLE], mark))
-    outline = Outline()
-    add_grid(_rows(text, separator, outline.reading.losses), outline)
-    return outline.finish()
+    return _rows(text, separator, losses)
 
 
 def _reader(lines: Iterator[str], separator: str, **dialect: Any) -> Iterator[list[str]]:

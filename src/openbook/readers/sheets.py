@@ -25,13 +25,13 @@ def read_xlsx(data: bytes) -> Reading:
             from openbook.readers.word import read_word
 
             return read_word(data)
-        reading = _read_sheets((sheet.title, _xlsx_rows(sheet)) for sheet in book.worksheets)
+        reading = _read_sheets((sheet.title, xlsx_rows(sheet)) for sheet in book.worksheets)
     if _has_uncalculated_formulas(data):
         reading.losses.append("has formulas without saved results; open it in a spreadsheet program, and save it")
     return reading
 
 
-def _xlsx_rows(sheet: Any) -> Iterator[Row]:
+def xlsx_rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs state too small a size, and the rest would be left out in silence.
     for number, cells in enumerate(sheet.iter_rows(), 1):
         yield number, ["" if cell.value is None else displayed(cell.value, cell.number_format) for cell in cells]

@@ -1,6 +1,8 @@
 """The numbers that retrieval runs on. One set serves every corpus; docs/retrieval.md shows what each stage adds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -25,5 +27,9 @@ class Tuning:
     """A passage makes up this share of its gap to a better one right beside it."""
     caution: float = 0
     """Added to the relevance, in log-odds, that an answer needs. More of it means more abstentions."""
-    passage_size: int = 1200
-    """The most characters in a passage. After a change, the next sync cuts and embeds every document again."""
+    passage_size: int | None = None
+    """The most characters in a passage, if not the index's. A change makes the next sync cut and embed all again."""
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> "Tuning":
+        return cls(**{name: value for name, value in saved.items() if name in cls.__dataclass_fields__})

@@ -32,6 +32,10 @@ class Condition:
     values: tuple[str, ...]
     """With "=", any of them; with "!=", none of them. A range has one."""
 
+    def __str__(self) -> str:
+        """As it would be typed."""
+        return self.key + self.operator + ",".join(value.replace(",", "\\,") for value in self.values)
+
 
 def parse_where(where: Where) -> tuple[Condition, ...]:
     if where is None:

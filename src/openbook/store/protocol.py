@@ -41,15 +41,25 @@ class SourceRecord:
     """How many seconds a watch leaves between its scans."""
     skipped: tuple[Problem, ...] = ()
     problems: tuple[Problem, ...] = ()
+    excluded: tuple[str, ...] = ()
+    """Its documents that were removed from the index, and must not come back."""
+    host: str = ""
+    """In an index that machines share: the one that has this folder."""
+    is_elsewhere: bool = False
+    """The store found that this process does not have the folder. It is not saved."""
 
     @property
     def is_local(self) -> bool:
         return self.kind == "folder"
 
     @property
+    def is_here(self) -> bool:
+        return self.is_local and not self.is_elsewhere
+
+    @property
     def as_of(self) -> str | None:
-        """A local source has no age, since its files are checked at every question."""
-        return None if self.is_local or not self.synced else datetime.fromtimestamp(int(self.synced), UTC).isoformat()
+        """A folder that is here has no age, since its files are checked at every question."""
+        return None if self.is_here or not self.synced else datetime.fromtimestamp(int(self.synced), UTC).isoformat()
 
 
 @dataclass(frozen=True)
