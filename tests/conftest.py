@@ -1,10 +1,11 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from helpers import EXAMPLES, lacking
+from helpers import EXAMPLES, lacking, running_server
 from hypothesis import HealthCheck, settings
 
 import openbook
@@ -62,6 +63,13 @@ def run(models):
     return lambda *words, **options: CliRunner().invoke(
         main, [str(word) for word in words], catch_exceptions=False, **options
     )
+
+
+@pytest.fixture
+def serve(models):
+    """Serves a book from a thread of this process, and gives the address."""
+    with ExitStack() as stack:
+        yield lambda book, **options: stack.enter_context(running_server(book, **options))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import io
 import os
 import random
+import shutil
 import socket
 import threading
 import time
@@ -145,3 +146,38 @@ def serving(answer):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def running_server(book, service=None, hosts=()):
+    import uvicorn
+
+    from openbook.server.app import create_app
+    from openbook.server.service import Service
+
+    port = free_port()
+    server = uvicorn.Server(
+        uvicorn.Config(create_app(service or Service(book), hosts), port=port, log_level="warning", ws="none")
+    )
+    (thread := threading.Thread(target=server.run)).start()
+    try:
+        eventually(lambda: server.started)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def client_of(address, token):
+    import httpx2
+
+    return httpx2.Client(base_url=address, headers={"authorization": f"Bearer {token}"} if token else {}, timeout=60)
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)

@@ -222,9 +222,7 @@ def parts(book, docs):
 
 
 def test_tune_recovers_from_bad_settings_and_the_index_keeps_the_result(book, parts):
-    book.save_tuning(
-        Tuning(meaning_weight=1, fused_weight=-50, least_reranked=1, most_reranked=1, caution=30)
-    )
+    book.save_tuning(Tuning(meaning_weight=1, fused_weight=-50, least_reranked=1, most_reranked=1, caution=30))
     tuned = evaluation.tune(book, parts[:32], passage_sizes=False)
     assert [finding.holds for finding in tuned.findings] == [True, True]
     book.save_tuning(tuned.tuning)

@@ -4,6 +4,7 @@ import importlib
 import json
 import math
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,17 @@ def import_extra(module: str, extra: str, needed_by: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise OpenbookError(f"{needed_by} needs an extra. Run: {install_command(extra)}") from error
+
+
+def python_command(program: str) -> list[str]:
+    # -P keeps the working folder, which may be the one being indexed, off the import path.
+    return [sys.executable, "-P", "-c", program]
+
+
+def python_environment() -> dict[str, str]:
+    """For a helper process: this one's import path, and one thread."""
+    one_thread = {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return os.environ | one_thread | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
 
 
 def usable_cores() -> int:

@@ -66,6 +66,9 @@ class Answerer:
             if wants is Wants.FACT and guess.is_refusal and not is_on_point:
                 return self._abstain("the generator found no answer, and the passages lack some of the question")
             needed = _relevance_to_quote(guess) if wants is Wants.FACT or guess.support else needed
+            if wants is Wants.FACT and guess.support and guess.confidence >= _CREDIBLE and relevance >= needed:
+                # A long answer is never likely as a whole. It is not stated, but its sentence is the one to quote.
+                return self._state(question, ranked, guess.support, None)
         if relevance < needed:
             return self._abstain(f"the best passage's relevance is {relevance:.1f}; a quote needs {needed:.1f}")
         best = selecting.best_thoughts(question, ranked, self.reranker, wants_example=wants is Wants.STEPS)

@@ -23,7 +23,7 @@ _EXPLAINED = 450
 _PLENTY = 700
 _REFERS_BACK = re.compile(
     r"^(?:It|Its|This|That|These|Those|They|Their|He|His|She|Her|However|But|Instead|Therefore)\b"
-    r"|\b(?:these|the latter|the former)\b"
+    r"|^\w+, (?:it|this|they)\b|\b(?:these|the latter|the former)\b"
 )
 
 

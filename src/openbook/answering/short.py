@@ -16,6 +16,8 @@ PASSAGES_READ = 2
 _ROWS = ("table", "row")
 _LONGEST_QUESTION = 600  # characters
 _CONVINCING = 0.4  # The probability at which a second look overturns a refusal.
+_FIRM = 0.6  # And that at which it overturns an answer.
+_UNSURE = 0.65
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,17 @@ class ShortAnswerer:
         first = self._read(question, "\n\n".join(item.model_text for item in evidence), parts, trace)
         if first.support and (row := _better_row(question, first.support, parts)):
             return self._read(question, row.model_text, [row], trace)
-        if not first.is_refusal or not is_on_point or (ranked[0].relevance or 0) < 0:
+        if first.support and first.confidence < _UNSURE:
+            # Among many sentences, it may have picked something of the right kind that is about another matter.
+            alone = self._read(question, selecting.with_surroundings(first.support).model_text, [first.support], trace)
+            return alone if alone.is_refusal and alone.confidence >= _FIRM else first
+        if not first.is_refusal or not (is_on_point or first.confidence < _UNSURE) or (ranked[0].relevance or 0) < 0:
             return first
         # In two whole passages, a small model often overlooks what it finds when shown just the right sentence.
         scores = self.reranker.score(question, [part.model_text for part in parts])
         nearest = selecting.with_surroundings(parts[scores.index(max(scores))])
         second = self._read(question, nearest.model_text, [part for part in parts if part.overlaps(nearest)], trace)
-        return second if second.short and second.confidence >= _CONVINCING else first
+        return second if second.short and second.confidence >= (_CONVINCING if is_on_point else _UNSURE) else first
 
     def _read(self, question: str, text: str, parts: list[Excerpt], trace: Tracer) -> Guess:
         said = self.generator.generate(_PROMPT.format(text, question))

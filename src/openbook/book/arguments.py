@@ -148,7 +148,7 @@ def rule_path(view: View, given: StrPath) -> str:
 
 def find_document(view: View, given: StrPath) -> StoredDocument:
     """By its name, its path from here, or the end of its path."""
-    name = valid_text(os.fspath(given))
+    name = text_from(os.fspath(given))
     if document := view.document(name) or view.document(indexed_path(view, name)):
         return document
     ending = os.sep + str(Path(name))

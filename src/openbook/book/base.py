@@ -56,6 +56,7 @@ class OpenIndex:
         prompt: str | None = None,
         instructions: str | None = None,
         rewrite: str | None = None,
+        strict: bool | None = None,
         log: bool | None = None,
         reader: Reader | None = None,
         chunker: Chunker | None = None,
@@ -63,7 +64,9 @@ class OpenIndex:
         progress: Callable[[Progress], None] | None = None,
     ) -> None:
         """What is left out comes from the settings. Without `embedder`, the index keeps the one it was built with."""
-        self._settings = settings = load_settings(window=window, instructions=instructions, rewrite=rewrite, log=log)
+        self._settings = settings = load_settings(
+            window=window, instructions=instructions, rewrite=rewrite, strict=strict, log=log
+        )
         llm, verifier = settings.llm if llm is None else llm, verifier or settings.verifier
         self._model = chat_model_for(llm, settings.window) if llm else None
         self._verifier = None if verifier == "llm" else verifier_for(verifier)

@@ -77,7 +77,7 @@ class Catalog:
 
     def revive(self, record: SourceRecord) -> Source | None:
         if record.is_local:
-            return FolderSource(record.location)
+            return FolderSource(record.location) if record.is_here else None
         if record.kind not in _KINDS:
             return self._objects.get(record.location)
         source = _KINDS[record.kind](**record.options)

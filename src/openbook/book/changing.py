@@ -10,12 +10,15 @@ from typing import Any
 from openbook.book import arguments, catalog, watching
 from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import QUESTION_WAITS, OpenIndex
+from openbook.book.tokens import Tokens
 from openbook.errors import BusyError, UsageError
 from openbook.indexing.embedding import embed_for_a_moment, embed_waiting
 from openbook.records import Report
 from openbook.retrieval import Tuning
 from openbook.sources import Source
 from openbook.sources.folder import is_within
+from openbook.sources.ignoring import reason_by_name
+from openbook.sources.protocol import MOST_BYTES
 from openbook.store.filters import valid_text
 
 log = logging.getLogger("openbook")
@@ -51,7 +54,7 @@ class Changing(OpenIndex):
         if not self._store.is_writable:
             return Report()
         try:
-            report = self._indexer().sync(lambda source: source.is_local, retry=False, wait=QUESTION_WAITS)
+            report = self._indexer().sync(lambda source: source.is_here, retry=False, wait=QUESTION_WAITS)
         except BusyError as error:
             log.warning("%s New files may be missing from the results.", error)
             return self._embedded(Report(), embed=False)
@@ -63,9 +66,9 @@ class Changing(OpenIndex):
         def sync(has_changed: bool) -> Report:
             with self._store.view() as view:
                 due = {s.location for s in view.sources() if catalog.is_due(s) and self._catalog.revive(s)}
-            if not has_changed and not due:
-                return Report()
-            report = self._indexer().sync(lambda source: source.is_local or source.location in due, retry=False)
+            report = Report()
+            if has_changed or due:
+                report = self._indexer().sync(lambda source: source.is_here or source.location in due, retry=False)
             deadline = time.monotonic() + 5  # Then it looks for changed text again.
             return self._embedded(report, embed, lambda: time.monotonic() > deadline)
 
@@ -95,6 +98,34 @@ class Changing(OpenIndex):
             name, valid_text(text), title and valid_text(title), metadata, arguments.principals_from(allow)
         )
         return self._embedded(report, embed)
+
+    def upload(
+        self,
+        id: str,
+        data: bytes,
+        *,
+        meta: Mapping[str, Any] | None = None,
+        allow: Principals = None,
+        embed: bool = True,
+    ) -> Report:
+        """As `put`, for the bytes of a file. The id's suffix chooses the reader, and the index keeps the original."""
+        name = arguments.document_id(id)
+        if reason := reason_by_name(name.rpartition("/")[2], is_folder=False):
+            raise UsageError(f"{name} is not read: it is {reason}.")
+        if not isinstance(data, bytes) or not 0 < len(data) <= MOST_BYTES:
+            raise UsageError(f"{name} must be bytes, not empty and at most {MOST_BYTES / 1e6:.0f} MB.")
+        report = self._indexer().put(name, data, None, arguments.metadata_from(meta), arguments.principals_from(allow))
+        return self._embedded(report, embed)
+
+    def exclude(self, document: str) -> Report:
+        """Take a document of any kind out of the index for good. Its file is not touched, and `add` brings it back."""
+        with self._store.view() as view:
+            found = arguments.find_document(view, document)
+        return self._indexer().exclude(found.name) if found.source else self.delete(found.name)
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens(self._store.ledger)
 
     def delete(self, id: str) -> Report:
         """Remove a document that came by `put`."""

@@ -20,7 +20,7 @@ class OutOfDate(Exception):
 
 def check_current(view: View, documents: Iterable[StoredDocument]) -> None:
     """Called by a read, on the documents behind what it will return, before it does any costly work on them."""
-    local = {source.location for source in view.sources() if source.is_local}
+    local = {source.location for source in view.sources() if source.is_here}
     files = {document.name: document for document in documents if document.source in local}
     if changed := {name for name, file in files.items() if not is_unchanged(name, file.version, file.digest)}:
         raise OutOfDate(changed)

@@ -1,30 +1,49 @@
 """The methods that show what an index holds."""
 
+from contextlib import suppress
+
 from openbook.book import arguments, reporting
 from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import OpenIndex
 from openbook.book.freshness import check_current
-from openbook.errors import ReadError
+from openbook.errors import NotFoundError, ReadError
 from openbook.records import Document, Passage, Status
-from openbook.sources.folder import FolderSource
+from openbook.sources.folder import FolderSource, digest_of, read_file
 from openbook.store import Scope, StoredDocument, View
 from openbook.store.filters import Where
 
 
 class Inspecting(OpenIndex):
-    def passages(self, document: StrPath, *, principals: Principals = None) -> list[Passage]:
+    def passages(
+        self, document: StrPath, start: int = 0, stop: int | None = None, *, principals: Principals = None
+    ) -> list[Passage]:
         """What was read of a document, in reading order."""
 
         def read(view: View, _: Scope) -> list[Passage]:
             found = _current_document(view, document)
             if not found.passages:
                 raise ReadError(f"{found.name} {'was skipped: ' if found.is_skipped else ''}{found.problem}.")
-            return [stored.passage for stored in view.passages_of(found.name)]
+            return [stored.passage for stored in view.passages_of(found.name, start, stop)]
 
         return self._read(read, None, principals)
 
     def document(self, document: StrPath, *, principals: Principals = None) -> Document:
         return self._read(lambda view, _: reporting.document_from(_current_document(view, document)), None, principals)
+
+    def original(self, document: StrPath, *, principals: Principals = None) -> bytes:
+        """The bytes that were read: those that came by `put` or `upload`, or a local file's."""
+
+        def read(view: View, _: Scope) -> bytes:
+            found = _current_document(view, document)
+            if (kept := view.original(found.name)) is not None:
+                return kept.encode() if isinstance(kept, str) else kept
+            if any(source.is_here and source.location == found.source for source in view.sources()):
+                with suppress(OSError):
+                    if digest_of(data := read_file(found.name)[0]) == found.digest:
+                        return data
+            raise NotFoundError(f"The original of {found.name} is not at hand.")
+
+        return self._read(read, None, principals)
 
     def documents(self, *, where: Where = None, principals: Principals = None) -> list[Document]:
         with self._store.view(arguments.scope_from(self._store, where, principals)) as view:
@@ -37,7 +56,7 @@ class Inspecting(OpenIndex):
     def covers(self, *paths: StrPath) -> bool:
         """Whether the index's sources hold all that is at these paths."""
         with self._store.view() as view:
-            folders = [FolderSource(source.location) for source in view.sources() if source.is_local]
+            folders = [FolderSource(source.location) for source in view.sources() if source.is_here]
         return all(any(folder.holds(arguments.real_path(path)) for folder in folders) for path in paths)
 
 

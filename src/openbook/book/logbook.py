@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -64,7 +65,7 @@ class Logbook:
             raise NotFoundError(f"The log has no entry {id}.")
         return self._visible([record])[0]
 
-    def replay(self, id: str) -> Answer:
+    def replay(self, id: str, stop: threading.Event | None = None) -> Answer:
         """Ask it again, of today's documents. The owner asks with the access that its asker had."""
         entry = self.entry(id)
         return self._ask(
@@ -73,6 +74,7 @@ class Logbook:
             where=entry.where,
             principals=entry.principals if self._principals is None else self._principals,
             asker=self._asker,
+            stop=stop,
         )
 
     def clear(self) -> int:

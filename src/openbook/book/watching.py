@@ -40,7 +40,7 @@ def watch(store: Store, sync: Callable[[bool], Report], stop: threading.Event) -
 
 def _roots(store: Store) -> list[Path]:
     with store.view() as view:
-        paths = [Path(source.location) for source in view.sources() if source.is_local]
+        paths = [Path(source.location) for source in view.sources() if source.is_here]
     # An editor saves by replacing the file, which would end a watch on the file itself.
     return sorted({path if path.is_dir() else path.parent for path in paths if path.exists()})
 

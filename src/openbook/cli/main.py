@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from openbook.cli import asking, diagnosing, evaluating, indexing, inspecting
+from openbook.cli import asking, diagnosing, evaluating, indexing, inspecting, serving
 from openbook.cli.output import WarningHandler, warn
 from openbook.errors import OpenbookError, UsageError
 
@@ -28,7 +28,9 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*asking.COMMANDS, *indexing.COMMANDS, *inspecting.COMMANDS, *diagnosing.COMMANDS, *evaluating.COMMANDS],
+    commands=[
+        command for part in (asking, indexing, inspecting, diagnosing, evaluating, serving) for command in part.COMMANDS
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="openbook")

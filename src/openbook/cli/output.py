@@ -82,4 +82,4 @@ def count(number: int, noun: str) -> str:
 
 class WarningHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
+        warn(self.format(record))

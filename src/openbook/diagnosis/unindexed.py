@@ -11,6 +11,7 @@ from pathlib import Path
 
 from openbook.diagnosis.matching import ENOUGH, Expected, is_called
 from openbook.errors import ReadError, SourceOfflineError
+from openbook.indexing.planning import EXCLUDED
 from openbook.readers.pdf_view import plain_text
 from openbook.readers.text import decode
 from openbook.records import Diagnosis
@@ -53,7 +54,7 @@ def _suspects(view: View) -> Iterator[tuple[str, Diagnosis]]:
         with suppress(SourceOfflineError):
             for found in FolderSource(source.location).scan() if source.is_here else ():
                 if found.name in source.excluded:
-                    found = Skipped(found.name, "it was removed from the index")
+                    found = Skipped(found.name, EXCLUDED)
                 if isinstance(found, Skipped):
                     yield from ((name, _skipped(name, found.reason)) for name in _files_under(found.name))
                 elif not isinstance(found, Entry):

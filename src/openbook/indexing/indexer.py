@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -11,6 +11,7 @@ from openbook.indexing.applying import Applier, filled
 from openbook.indexing.labels import Labeller
 from openbook.indexing.planning import Job, Plan, make_plan
 from openbook.indexing.preparing import Preparer
+from openbook.indexing.workers import ReadingPool
 from openbook.readers.formats import has_ocr
 from openbook.records import Metadata, Problem, Progress, Report, Rule
 from openbook.sources import Entry, Source
@@ -43,7 +44,10 @@ class Indexer:
                 for new in added:
                     old = sources.get(new.location, new)
                     metadata, interval = {**old.metadata, **new.metadata}, new.interval or old.interval
-                    sources[new.location] = replace(old, options=new.options, metadata=metadata, interval=interval)
+                    excluded = tuple(name for name in old.excluded if name != new.location)
+                    sources[new.location] = replace(
+                        old, options=new.options, metadata=metadata, interval=interval, excluded=excluded
+                    )
                     writer.save_source(sources[new.location])
                     if allow is not None:
                         rules = _set_rule(writer, rules, new.location, allow)
@@ -111,7 +115,7 @@ class Indexer:
             return Report(removed=tuple(document.name for document in own))
 
     def put(
-        self, name: str, text: str, title: str | None, metadata: Metadata | None, allow: Principals | None
+        self, name: str, text: str | bytes, title: str | None, metadata: Metadata | None, allow: Principals | None
     ) -> Report:
         with self._turn():
             self._use_embedder()
@@ -120,7 +124,7 @@ class Indexer:
             if before and before.source:
                 raise UsageError(f"{name} is a document of the source {before.source}. Choose another id.")
             given = dict(before.given_metadata if before and metadata is None else metadata or {})
-            digest = digest_of(text.encode())
+            digest = digest_of(text.encode() if isinstance(text, str) else text)
             if "modified" not in (metadata or {}):
                 same = before.given_metadata.get("modified") if before and before.digest == digest else None
                 given["modified"] = same or datetime.now(UTC).isoformat(timespec="seconds")
@@ -151,6 +155,17 @@ class Indexer:
                 writer.delete([name])
         return Report(removed=(name,))
 
+    def exclude(self, name: str) -> Report:
+        with self._turn(), self._store.view() as view, self._store.write() as writer:
+            document = view.document(name)
+            for source in view.sources():
+                if (document and source.location == document.source) or (
+                    source.is_local and is_within(name, source.location)
+                ):
+                    writer.save_source(replace(source, excluded=(*source.excluded, name)))
+            writer.delete([name])
+        return Report(removed=(name,))
+
     def allow(self, path: str, principals: Principals | None, *, reset: bool) -> None:
         with self._turn(), self._store.view() as view, self._store.write() as writer:
             rules = view.rules()
@@ -179,9 +194,13 @@ class Indexer:
                 writer.use_embedder(self._embedder())
 
     def _put(
-        self, document: StoredDocument, text: str, labeller: Labeller, before: StoredDocument | None
+        self, document: StoredDocument, text: str | bytes, labeller: Labeller, before: StoredDocument | None
     ) -> StoredDocument:
-        prepared = self._preparer.prepare("text.md", text.encode(), str(document.given_metadata.get("title", "")))
+        if isinstance(text, str):
+            prepared = self._preparer.prepare("text.md", text.encode(), str(document.given_metadata.get("title", "")))
+        else:
+            with closing(ReadingPool(self._preparer, len(text))) as pool:
+                prepared = pool.submit(document.name, text).result()
         document = labeller.labelled(filled(replace(document, recipe=self._preparer.recipe), prepared))
         if document != before:
             with self._store.write() as writer:

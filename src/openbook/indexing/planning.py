@@ -13,6 +13,7 @@ from openbook.store import SourceRecord
 from openbook.store.protocol import Known
 
 _MOST_LISTED = 1000
+EXCLUDED = "removed from the index; add it by name to bring it back"
 
 
 class Job(NamedTuple):
@@ -45,6 +46,8 @@ def make_plan(
         except SourceOfflineError as error:
             plan.sources.append(replace(record, offline=str(error)))
             continue
+        if excluded := set(record.excluded):
+            found = [Skipped(item.name, EXCLUDED) if item.name in excluded else item for item in found]
         entries = {item.name: (source, item) for item in found if isinstance(item, Entry)}
         # A text that was `put` may have no other copy, so it keeps its name.
         for name in entries.keys() & put:

@@ -3,10 +3,8 @@
 These are plain subprocesses, because multiprocessing would run the caller's script again in each of them.
 """
 
-import os
 import pickle
 import subprocess
-import sys
 import tempfile
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,7 +13,7 @@ from contextlib import suppress
 from openbook.errors import OpenbookError
 from openbook.indexing.preparing import Prepared, Preparer
 from openbook.readers import FormatReader, Reading, formats, limits
-from openbook.settings import usable_cores
+from openbook.settings import python_command, python_environment, usable_cores
 
 _WORTH_A_PROCESS = 1_000_000  # Bytes of text. Less is read before a process has started.
 _MOST_PROCESSES = 8
@@ -25,15 +23,12 @@ _PROGRAM = "from openbook.indexing.worker import serve; serve()"
 class _Process:
     def __init__(self) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
-        one_thread = {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        # -P keeps the working folder, which may be the one being indexed, off the import path.
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM],
+            python_command(_PROGRAM),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
-            env=os.environ | one_thread | path,
+            env=python_environment(),
         )
 
     @property

@@ -1,21 +1,27 @@
 """A PDF as it looks: its plain text, and pictures of its pages with a quote marked."""
 
+import pickle
 import re
 import struct
+import subprocess
+import sys
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from openbook.errors import NotFoundError, ReadError
+from openbook.readers import limits
+from openbook.settings import python_command, python_environment
 
 _pdfium = threading.Lock()  # It is not thread-safe.
 _WIDTH, _TALLEST = 1200, 3000  # pixels
 _MARKER = np.array([1, 0.92, 0.45])  # Multiplied in, so that the letters stay black.
+_SECONDS = 20
 _ANCHOR = 16  # letters
 
 
@@ -37,10 +43,29 @@ def plain_text(data: bytes) -> str:
 
 
 def page_picture(data: bytes, number: int, quote: str) -> bytes:
-    """As a PNG file. Pages count from 1."""
+    """As a PNG file. Pages count from 1. Another process draws it, so that a crash or a hang costs only the picture."""
+    program = "from openbook.readers.pdf_view import serve; serve()"
+    with suppress(subprocess.SubprocessError):
+        job = pickle.dumps((data, number, quote))
+        done = subprocess.run(
+            python_command(program),
+            input=job,
+            capture_output=True,
+            check=True,
+            timeout=_SECONDS,
+            env=python_environment(),
+        )
+        return done.stdout
+    raise NotFoundError(f"Page {number} cannot be shown as a picture.")
+
+
+def serve() -> None:
+    limits.enforce()
+    sys.stdout.buffer.write(_drawn(*pickle.load(sys.stdin.buffer)))
+
+
+def _drawn(data: bytes, number: int, quote: str) -> bytes:
     with _opened(data) as document:
-        if not 1 <= number <= len(document):
-            raise NotFoundError(f"The document has no page {number}.")
         page = document[number - 1]
         bitmap = page.render(scale=min(_WIDTH / page.get_width(), _TALLEST / page.get_height()), rev_byteorder=True)
         pixels, place = np.array(bitmap.to_numpy()[:, :, :3]), bitmap.get_posconv(page)

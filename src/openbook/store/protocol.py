@@ -163,8 +163,8 @@ class View(Protocol):
     def document_counts(self) -> dict[str | None, int]:
         """How many documents have text, by source."""
 
-    def original(self, name: str) -> str | None:
-        """The text that was given to `put`."""
+    def original(self, name: str) -> str | bytes | None:
+        """What was given to `put` or `upload`."""
 
     def passages_of(self, name: str, start: int = 0, stop: int | None = None) -> list[Stored]: ...
 
@@ -199,7 +199,9 @@ class View(Protocol):
 class Writer(Protocol):
     """One transaction: all of its changes appear at once, or none does."""
 
-    def replace(self, document: StoredDocument, passages: Iterable[Passage], original: str | None = None) -> None:
+    def replace(
+        self, document: StoredDocument, passages: Iterable[Passage], original: str | bytes | None = None
+    ) -> None:
         """Passages whose text already has a vector keep it."""
 
     def describe(self, document: StoredDocument) -> None:

@@ -66,7 +66,8 @@ class Home:
         )
 
     def source_row(self, source: SourceRecord) -> tuple[Any, ...]:
-        record = asdict(source)
+        record: dict[str, Any] = asdict(source) | {"excluded": [self.pack(name) for name in source.excluded]}
+        del record["is_elsewhere"]
         for key in ("skipped", "problems"):
             record[key] = [(self.pack(found.document), found.reason) for found in getattr(source, key)]
         return self.pack(record.pop("location")), source.is_local and source.offline is not None, to_json(record)
@@ -75,6 +76,7 @@ class Home:
         fields = json.loads(record)
         for key in ("skipped", "problems"):
             fields[key] = tuple(Problem(self.unpack(name), reason) for name, reason in fields[key])
+        fields["excluded"] = tuple(map(self.unpack, fields.get("excluded", ())))
         return SourceRecord(self.unpack(location), **fields)
 
 

@@ -103,7 +103,9 @@ class EmbeddedView:
         sources = [self._home.source(*row) for row in self._db.execute("SELECT location, record FROM sources")]
         if self._scope.principals is not None or self._scope.conditions:
             seen = {self._home.unpack(source) for (source,) in self._select("DISTINCT source", "source IS NOT NULL")}
-            sources = [replace(s, options={}, skipped=(), problems=()) for s in sources if s.location in seen]
+            sources = [
+                replace(s, options={}, skipped=(), problems=(), excluded=()) for s in sources if s.location in seen
+            ]
         return sorted(sources, key=lambda source: source.location)
 
     def rules(self) -> list[Rule]:
@@ -132,7 +134,7 @@ class EmbeddedView:
         counts = self._select("source, count(*)", "passages", end="GROUP BY 1")
         return {source and self._home.unpack(source): number for source, number in counts}
 
-    def original(self, name: str) -> str | None:
+    def original(self, name: str) -> str | bytes | None:
         tables = "documents JOIN originals ON originals.document = documents.id"
         row = self._select("text", "name = ?", self._home.pack(name), tables=tables).fetchone()
         return row[0] if row else None

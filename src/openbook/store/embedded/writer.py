@@ -38,7 +38,9 @@ class EmbeddedWriter:
         if self._removed:
             set_meta(self._db, "removed", (get_meta(self._db, "removed") or 0) + self._removed)
 
-    def replace(self, document: StoredDocument, passages: Iterable[Passage], original: str | None = None) -> None:
+    def replace(
+        self, document: StoredDocument, passages: Iterable[Passage], original: str | bytes | None = None
+    ) -> None:
         self._empty(document.name)
         number, path = self._save(document), rows.path_words(document)
         stream, done = iter(passages), 0
