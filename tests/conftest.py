@@ -1,10 +1,13 @@
 import os
 import shutil
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from click.testing import CliRunner
+from databases import PASSWORD, running_postgres
 from helpers import EXAMPLES, lacking, running_server
 from hypothesis import HealthCheck, settings
 
@@ -47,6 +50,7 @@ def away_from_real_indexes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith("OPENBOOK_") and name != "OPENBOOK_CACHE"]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)  # A book's location does not hold it.
     monkeypatch.setenv("OPENBOOK_STATE", str(tmp_path / ".state"))
     monkeypatch.setenv("OPENBOOK_SETTINGS", str(tmp_path / ".settings.toml"))
 
@@ -72,9 +76,36 @@ def serve(models):
         yield lambda book, **options: stack.enter_context(running_server(book, **options))
 
 
+def pytest_generate_tests(metafunc):
+    """The modules that set ON_BOTH_STORES are the contract that every store must meet."""
+    is_contract = getattr(metafunc.module, "ON_BOTH_STORES", False) and "store_kind" in metafunc.fixturenames
+    if is_contract and not metafunc.definition.get_closest_marker("embedded_only"):
+        metafunc.parametrize("store_kind", ["embedded", "postgres"])
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def book(models, tmp_path):
-    with openbook.open(tmp_path / "index") as opened:
+def store_kind():
+    return "embedded"
+
+
+@pytest.fixture
+def new_index(store_kind, request, tmp_path):
+    """Gives the location of an index that does not exist yet."""
+    if store_kind == "postgres":
+        return lambda: f"{request.getfixturevalue('postgres').address}?index={uuid4().hex}"
+    names = (f"index{number or ''}" for number in count())
+    return lambda: str(tmp_path / next(names))
+
+
+@pytest.fixture
+def book(models, new_index):
+    with openbook.open(new_index()) as opened:
         yield opened
 
 

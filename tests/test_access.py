@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 import openbook
 
+ON_BOTH_STORES = True
+
 SALARIES = f"The salary of the director is 90,000 euros. {prose(1)}"
 
 
@@ -138,8 +140,8 @@ FOLDERS = ["", "x", "x/y", "z"]
     ticket=st.none() | GROUPS,
     caller=GROUPS,
 )
-def test_no_forbidden_text_or_name_is_in_any_output(models, files, rules, ticket, caller):
-    with tempfile.TemporaryDirectory() as scratch, openbook.open(Path(scratch) / "index") as book:
+def test_no_forbidden_text_or_name_is_in_any_output(models, new_index, files, rules, ticket, caller):
+    with tempfile.TemporaryDirectory() as scratch, openbook.open(new_index()) as book:
         root = Path(scratch).resolve() / "docs"
         allowed = {}
         for n, (folder, is_broken) in enumerate(files):

@@ -12,6 +12,8 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 import openbook
 
+ON_BOTH_STORES = True
+
 NAMES = st.sampled_from(["a b.md", "a-b.md", "a_b.txt", "sub/a b.md", "sub/c.md", "sub/deep/d.md", "other/c.md"])
 FOLDERS = st.sampled_from(["sub", "other", "sub/deep", "moved"])
 TEXTS = st.lists(st.integers(0, 5), max_size=3).map(
@@ -21,11 +23,12 @@ QUERIES = ["harbour ledger", "part 3 silver river", "deep"]
 
 
 class Folder(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, new_index):
         super().__init__()
         self.scratch = Path(tempfile.mkdtemp()).resolve()
         self.root = write(self.scratch / "docs", {"stays.md": "The harbour stays."})
-        self.book = openbook.open(self.scratch / "index")
+        self.new_index = new_index
+        self.book = openbook.open(new_index())
         self.book.add(self.root)
 
     @rule(name=NAMES, text=TEXTS)
@@ -69,7 +72,7 @@ class Folder(RuleBasedStateMachine):
                 assert all(line in Path(place.document).read_text() for line in hit.text.splitlines())
 
     def teardown(self):
-        with self.book, openbook.open(self.scratch / "fresh") as fresh:
+        with self.book, openbook.open(self.new_index()) as fresh:
             self.book.sync()
             fresh.add(self.root)
             assert contents(self.book) == contents(fresh)
@@ -78,5 +81,5 @@ class Folder(RuleBasedStateMachine):
         shutil.rmtree(self.scratch)
 
 
-def test_index_equals_one_built_from_nothing(models):
-    run_state_machine_as_test(Folder, settings=settings(max_examples=25, stateful_step_count=25))
+def test_index_equals_one_built_from_nothing(models, new_index):
+    run_state_machine_as_test(lambda: Folder(new_index), settings=settings(max_examples=25, stateful_step_count=25))

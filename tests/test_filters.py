@@ -5,22 +5,22 @@ from helpers import find, names, write
 
 import openbook
 
+ON_BOTH_STORES = True
 
-@pytest.fixture(scope="module")
-def reports(models, tmp_path_factory):
-    root = tmp_path_factory.mktemp("filters")
+
+@pytest.fixture
+def reports(book, docs):
     fields = {
         "sales/a.md": "year: 2021\ntags: [red, blue]\ndue: 2024-03-31\ndraft: True",
         "sales/eu/b.md": "year: 2022\ntags: [blue]\ndue: 2024-03-31T18:00:00Z\nteam: own",
         "legal/c.md": "year: 900\ndue: 2025-01-01\nOwner: {name: 'Ng, Li'}",
     }
     write(
-        root, {name: f"---\n{text}\n---\nA report." for name, text in fields.items()} | {"legal/d.txt": "One report."}
+        docs, {name: f"---\n{text}\n---\nA report." for name, text in fields.items()} | {"legal/d.txt": "One report."}
     )
-    with openbook.open(root / "index") as book:
-        book.add(root / "sales", meta={"team": "sales"}, embed=False)
-        book.add(root / "legal", embed=False)
-        yield book
+    book.add(docs / "sales", meta={"team": "sales"}, embed=False)
+    book.add(docs / "legal", embed=False)
+    return book
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ from helpers import bytes_on_disk, contents, find, lacking, names, prose, write
 import openbook
 from openbook.records import Move
 
+ON_BOTH_STORES = True
+
 
 def test_sync_reports_each_kind_of_change(book, docs):
     write(docs, {f"{name}.md": f"About {name}." for name in ("edit", "delete", "rename", "copy", "stay")})
@@ -94,6 +96,7 @@ def test_a_file_that_breaks_does_not_pass_off_its_old_text(book, docs):
 
 
 @pytest.mark.parametrize("leaves_mount_point", [False, True])
+@pytest.mark.embedded_only
 def test_an_unmounted_source_keeps_its_data_but_is_withheld(book, docs, tmp_path, leaves_mount_point):
     book.add(write(docs, {"a.md": "The refund window is 30 days."}))
     docs.rename(tmp_path / "away")
@@ -151,6 +154,7 @@ def test_identical_passages_appear_once_with_every_place(book, docs):
 
 
 @pytest.mark.parametrize("how", ["edit", "delete file", "delete put", "remove source"])
+@pytest.mark.embedded_only
 def test_removed_text_leaves_the_disk(book, docs, tmp_path, how):
     book.add(write(docs, {f"{n}.md": prose(n, 5) + f" word{n}" for n in range(60)}), embed=False)
     secret = "\n\n".join(f"{prose(n)} xyzzyplugh{n}" for n in range(200))
@@ -171,6 +175,7 @@ def test_removed_text_leaves_the_disk(book, docs, tmp_path, how):
     assert len(bytes_on_disk(book)) < len(before)
 
 
+@pytest.mark.embedded_only
 def test_the_index_is_private_and_ignores_itself_in_git(book, docs, tmp_path):
     book.add(write(docs, {"a.md": "Text."}))
     assert stat.S_IMODE(Path(book.location).stat().st_mode) == 0o700

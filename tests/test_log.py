@@ -6,6 +6,8 @@ from helpers import Scripted, bytes_on_disk
 import openbook
 from openbook.book import logbook
 
+ON_BOTH_STORES = True
+
 QUESTION = "How long is the refund window?"
 
 
@@ -35,6 +37,7 @@ def test_only_the_asker_and_the_owner_see_an_entry(book):
     assert "policy" not in repr(book.log(principals=["guest"], asker="ada").entries())
 
 
+@pytest.mark.embedded_only
 def test_a_removed_documents_text_does_not_live_on(book):
     history = [{"role": "user", "content": QUESTION}, {"role": "assistant", "content": book.ask(QUESTION).text}]
     with openbook.open(book.location, llm=Scripted("Is it 30 fortnights, really?")) as chatting:

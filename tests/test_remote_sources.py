@@ -1,13 +1,8 @@
-import os
-import shutil
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from helpers import bytes_on_disk, find, free_port, lacking, names
+from helpers import bytes_on_disk, find, free_port, names
 
 import openbook
 from openbook.sources import Entry, SqlSource
@@ -20,33 +15,6 @@ INSERT INTO tickets VALUES (1, 'Lamp', 'The lantern is 100% broken.', 'support',
 QUERY = "SELECT id, subject AS title, body AS text, team, readers AS allow FROM tickets WHERE body NOT LIKE '%:spam%'"
 
 
-@pytest.fixture(scope="module")
-def postgres():
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not found:
-        lacking("PostgreSQL is not installed")
-    programs, port = Path(found).parent, free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
-        if user:
-            shutil.chown(folder, user)
-        Path(folder, "password").write_text("p@ss/word")
-
-        def run(program, *arguments):
-            subprocess.run(
-                [programs / program, "-D", "data", *arguments],
-                cwd=folder,
-                user=user,
-                check=True,
-                stdout=subprocess.DEVNULL,
-            )
-
-        run("initdb", "--no-sync", "-U", "ada", "-A", "scram-sha-256", "--pwfile", "password", "-E", "UTF8")
-        run("pg_ctl", "-o", f"-p {port} -h 127.0.0.1 -k {folder}", "-l", "log", "start")
-        yield port
-        run("pg_ctl", "-m", "immediate", "stop")
-
-
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database(request, tmp_path, monkeypatch):
     """Its address, and a function that runs statements on it."""
@@ -56,7 +24,7 @@ def database(request, tmp_path, monkeypatch):
     else:
         import psycopg
 
-        port = request.getfixturevalue("postgres")
+        port = request.getfixturevalue("postgres").port
         monkeypatch.setenv("DB_PASSWORD", "p@ss/word")
         db = psycopg.connect(
             host="127.0.0.1", port=port, user="ada", password="p@ss/word", dbname="postgres", autocommit=True

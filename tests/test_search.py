@@ -1,6 +1,7 @@
 import math
 import random
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -15,9 +16,12 @@ from openbook.records import Passage
 from openbook.retrieval import Tuning
 from openbook.settings import DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER
 from openbook.store import Scope, StoredDocument
-from openbook.store.embedded import EmbeddedStore
 from openbook.store.filters import parse_where
+from openbook.store.opening import open_store
 from openbook.store.protocol import EmbedderRecord
+from openbook.store.rows import vector_key
+
+ON_BOTH_STORES = True
 
 TYPED = {
     "ERR-4012": (
@@ -170,12 +174,17 @@ def test_english_models_leave_other_languages_to_the_keywords(book, docs):
     assert MULTILINGUAL_EMBEDDER in book.status().advice[0]
 
 
-def test_bm25_equals_the_textbook_formula(tmp_path):
+@pytest.fixture
+def store(new_index):
+    with closing(open_store(new_index(), create=True)) as opened:
+        yield opened
+
+
+def test_bm25_equals_the_textbook_formula(store):
     chance = random.Random(3)
     bags = [
         [*chance.choices(["red", "green", "blue", "pink", "grey"], k=chance.randint(1, 30)), f"{n}"] for n in range(60)
     ]
-    store = EmbeddedStore(tmp_path / "index")
     with store.write() as writer:
         writer.replace(StoredDocument("-", None), [Passage(" ".join(bag)) for bag in bags])
     mean = sum(map(len, bags)) / len(bags)
@@ -194,9 +203,9 @@ def test_bm25_equals_the_textbook_formula(tmp_path):
     assert [match.score for match in matches] == pytest.approx(sorted(map(textbook, bags), reverse=True)[:10], rel=1e-5)
 
 
-def test_one_weak_match_among_100_000_is_found_under_a_filter(tmp_path):
+def test_one_weak_match_among_100_000_is_found_under_a_filter(store):
     """The better matches are all in the half that the filter shuts out."""
-    store, chance = EmbeddedStore(tmp_path / "index"), np.random.default_rng(1)
+    chance = np.random.default_rng(1)
     with store.write() as writer:
         writer.use_embedder(EmbedderRecord("test", "test"))
         for half, word in (("out", "needle needle"), ("in", "hay")):
@@ -205,12 +214,10 @@ def test_one_weak_match_among_100_000_is_found_under_a_filter(tmp_path):
             )
         weak = Passage(f"needle {prose(1, 3)}")
         writer.replace(StoredDocument("weak", None, metadata={"half": "in", "only": True}), [weak])
-    with store.view() as view:
-        waiting = view.without_vector(200_000)
-    vectors = chance.normal(size=(len(waiting), 16))
-    vectors[:, 0] = [0.5 if text == weak.text else 50 if "needle" in text else -1 for text in waiting.values()]
-    with store.write() as writer:
-        writer.save_vectors("test", list(waiting), vectors)
+        texts = [weak.text, *(f"{word} {n}" for word in ("needle needle", "hay") for n in range(50_000))]
+        vectors = chance.normal(size=(len(texts), 16))
+        vectors[:, 0] = [0.5 if text == weak.text else 50 if "needle" in text else -1 for text in texts]
+        writer.save_vectors("test", [vector_key(Passage(text)) for text in texts], vectors)
     for where, is_found in ((None, False), ("only=true", True), ("half=in", True)):
         with store.view(Scope(conditions=parse_where(where))) as view:
             for matches in (view.match_words(term_groups("needle", []), 10), view.match_vector(np.eye(16)[0], 10)):

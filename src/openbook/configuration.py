@@ -13,7 +13,7 @@ from openbook.settings import DEFAULT_RERANKER, DEFAULT_VERIFIER, INDEX_FOLDER
 PROJECT_FILE = "openbook.toml"
 # A project's file may have come with a cloned folder, so it cannot name a model, a server or a database.
 _PROJECT_MAY_SET = ("window", "instructions", "strict", "rewrite", "log")
-_OTHER_VARIABLES = ("OPENBOOK_CACHE", "OPENBOOK_STATE", "OPENBOOK_SETTINGS", "OPENBOOK_API_KEY")
+_OTHER_VARIABLES = ("OPENBOOK_CACHE", "OPENBOOK_CORES", "OPENBOOK_STATE", "OPENBOOK_SETTINGS", "OPENBOOK_API_KEY")
 _TRUTHS = {"1": True, "true": True, "yes": True, "on": True, "0": False, "false": False, "no": False, "off": False}
 
 

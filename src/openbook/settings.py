@@ -57,6 +57,8 @@ def python_environment() -> dict[str, str]:
 
 
 def usable_cores() -> int:
+    if (chosen := os.environ.get("OPENBOOK_CORES", "")).isdecimal() and int(chosen):
+        return int(chosen)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # A container sees all of its host's cores, and is throttled when it uses more than its quota.
     with suppress(OSError, ValueError):

@@ -19,9 +19,10 @@ from openbook.retrieval import Query, Ranked, Tracer
 from openbook.store import View
 
 # The best passage's relevance, in the reranker's log-odds.
-_WORTH_READING = -7.5
+_WORTH_READING = -9.0
 _PLAUSIBLE = -3.0
 _WORTH_QUOTING = 1.0
+_BEYOND_DOUBT = 7.0
 # The probability of the generator's answer.
 _CREDIBLE = 0.1
 _WORTH_STATING = 0.2
@@ -63,9 +64,7 @@ class Answerer:
             least = _WORTH_STATING if relevance >= _PLAUSIBLE else _WORTH_STATING_IF_IMPLAUSIBLE
             if guess.support and guess.confidence >= least and wants is not Wants.CONFIRMATION:
                 return self._state(question, ranked, guess.support, guess.short)
-            if wants is Wants.FACT and guess.is_refusal and not is_on_point:
-                return self._abstain("the generator found no answer, and the passages lack some of the question")
-            needed = _relevance_to_quote(guess) if wants is Wants.FACT or guess.support else needed
+            needed = _relevance_to_quote(guess, is_on_point) if wants is Wants.FACT or guess.support else needed
             if wants is Wants.FACT and guess.support and guess.confidence >= _CREDIBLE and relevance >= needed:
                 # A long answer is never likely as a whole. It is not stated, but its sentence is the one to quote.
                 return self._state(question, ranked, guess.support, None)
@@ -109,8 +108,9 @@ def _missing_figure(question: str, ranked: Sequence[Ranked]) -> str | None:
     return next((word.text for word in words_of(question) if word.text[0].isdigit() and word.key not in known), None)
 
 
-def _relevance_to_quote(guess: Guess) -> float:
+def _relevance_to_quote(guess: Guess, is_on_point: bool) -> float:
     """The generator often misses an answer, so the reranker may overrule it: the surer it is, the more that takes."""
     if guess.is_refusal:
-        return 1 + 3 * math.log((guess.confidence + 1e-4) / (1 - guess.confidence + 1e-4))
+        needed = 1 + 3 * math.log((guess.confidence + 1e-4) / (1 - guess.confidence + 1e-4))
+        return needed if is_on_point else max(needed, _BEYOND_DOUBT)
     return _PLAUSIBLE if guess.support and guess.confidence >= _CREDIBLE else _WORTH_QUOTING

@@ -13,7 +13,8 @@ from openbook.models.chat import Message
 from openbook.records import Metadata
 from openbook.sources.folder import is_within
 from openbook.store import Scope, Store, StoredDocument, View
-from openbook.store.filters import Where, clean_metadata, glob_matcher, parse_where, valid_text
+from openbook.store.filters import Where, clean_metadata, glob_regex, parse_where, valid_text
+from openbook.store.opening import is_database
 
 StrPath = str | os.PathLike[str]
 Principals = Iterable[str] | str | None
@@ -26,9 +27,13 @@ _MOST_EVIDENCE = 2_000_000
 
 def real_path(path: StrPath) -> str:
     name = os.fspath(path)
-    if not name or "\0" in name or valid_text(name) != name:
+    if not name or valid_text(name) != name:
         raise UsageError(f"{name!r} is not a valid path.")
     return os.path.realpath(os.path.expanduser(name))  # noqa: PTH111
+
+
+def index_location(given: StrPath) -> str:
+    return os.fspath(given) if is_database(os.fspath(given)) else real_path(given)
 
 
 def existing_path(path: StrPath) -> str:
@@ -58,7 +63,7 @@ def metadata_from(given: Mapping[str, Any] | None) -> Metadata | None:
 def text_from(given: str) -> str:
     if not isinstance(given, str):
         raise UsageError(f"A question or claim must be text, not {type(given).__name__}.")
-    return valid_text(given).replace("\0", " ")
+    return valid_text(given)
 
 
 def claim_from(given: str) -> str:
@@ -111,7 +116,7 @@ def scope_from(store: Store, where: Where, principals: Principals) -> Scope:
 
 def anchored_glob(pattern: str) -> str:
     is_anchored = pattern.startswith(("./", "../", "~")) or Path(pattern).is_absolute()
-    glob_matcher(pattern := real_path(pattern) if is_anchored else pattern)  # It refuses a bad one.
+    glob_regex(pattern := real_path(pattern) if is_anchored else pattern)  # It refuses a bad one.
     return pattern
 
 

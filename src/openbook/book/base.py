@@ -1,10 +1,8 @@
 """What an open index is made of: its store, its models and its settings."""
 
 import copy
-import os
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Self, TypeVar
 
 from openbook.answering import Pipeline
@@ -14,10 +12,10 @@ from openbook.book.arguments import Principals, StrPath
 from openbook.book.freshness import read_current
 from openbook.chunking import Chunker, StructureChunker
 from openbook.configuration import find_index, load_settings
-from openbook.errors import UsageError
 from openbook.indexing import Indexer
 from openbook.indexing.embedding import embed_for_a_moment
 from openbook.indexing.preparing import Preparer
+from openbook.indexing.workers import Readers, ReadingPool
 from openbook.models import Embedder, Generator, Reranker, Verifier
 from openbook.models.chat import ChatModel
 from openbook.models.chat.protocol import ChatFunction
@@ -33,9 +31,9 @@ from openbook.readers import FormatReader, Reader
 from openbook.records import Progress
 from openbook.retrieval import Retriever, Tuning
 from openbook.settings import DEFAULT_EMBEDDER, DEFAULT_GENERATOR
-from openbook.store import Scope, Store, View
-from openbook.store.embedded import EmbeddedStore
+from openbook.store import Scope, View
 from openbook.store.filters import Where
+from openbook.store.opening import open_store
 
 T = TypeVar("T")
 QUESTION_WAITS = 2  # Seconds for another writer. After that, changed files are withheld instead.
@@ -47,6 +45,7 @@ class OpenIndex:
         index: StrPath | None = None,
         *,
         create: bool = True,
+        replica: str | None = None,
         embedder: Embedder | str | None = None,
         reranker: Reranker | str | None = None,
         generator: Generator | str = DEFAULT_GENERATOR,
@@ -65,7 +64,7 @@ class OpenIndex:
     ) -> None:
         """What is left out comes from the settings. Without `embedder`, the index keeps the one it was built with."""
         self._settings = settings = load_settings(
-            window=window, instructions=instructions, rewrite=rewrite, strict=strict, log=log
+            replica=replica, window=window, instructions=instructions, rewrite=rewrite, strict=strict, log=log
         )
         llm, verifier = settings.llm if llm is None else llm, verifier or settings.verifier
         self._model = chat_model_for(llm, settings.window) if llm else None
@@ -77,7 +76,8 @@ class OpenIndex:
         self._reader, self._chosen_chunker, self._chosen_tuning = reader or FormatReader(), chunker, tuning
         self._catalog, self._is_trial = catalog.Catalog(), False
         self._progress = progress or (lambda _: None)
-        self._store = _opened(os.fspath(find_index() if index is None else index), create=create)
+        location = arguments.index_location(find_index() if index is None else index)
+        self._store = open_store(location, create=create, replica=settings.replica)
 
     def __enter__(self) -> Self:
         return self
@@ -119,7 +119,7 @@ class OpenIndex:
         twin._chosen_tuning, twin._model = tuning or self._chosen_tuning, llm or self._model
         twin._reranker, twin._generator = reranker or self._reranker, generator or self._generator
         if index is not None:
-            twin._store = _opened(os.fspath(index), create=True)
+            twin._store = open_store(arguments.index_location(index), create=True)
         return twin
 
     @property
@@ -145,13 +145,9 @@ class OpenIndex:
             self._stored_embedder = stored_embedder(stored.name)
         return self._stored_embedder
 
-    def _indexer(self) -> Indexer:
+    def _preparer(self) -> Preparer:
         chunker = self._chosen_chunker or StructureChunker(self.tuning.passage_size or StructureChunker.most_characters)
-        preparer = Preparer(self._reader, chunker, self._embedder())
-        return Indexer(self._store, preparer, self._catalog.revive, self._progress)
+        return Preparer(self._reader, chunker, self._embedder())
 
-
-def _opened(location: str, *, create: bool) -> Store:
-    if "://" in location:
-        raise UsageError("An index is a folder; this openbook cannot keep one on a database server.")
-    return EmbeddedStore(Path(arguments.real_path(location)), create=create)
+    def _indexer(self, readers: Readers = ReadingPool) -> Indexer:
+        return Indexer(self._store, self._preparer(), self._catalog.revive, self._progress, readers)

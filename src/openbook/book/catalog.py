@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,7 +68,7 @@ class Catalog:
 
     def record(self, source: Source, metadata: Metadata, interval: float | None) -> SourceRecord:
         if type(source) is FolderSource:
-            return SourceRecord(source.location, "folder", metadata=metadata)
+            return SourceRecord(source.location, "folder", metadata=metadata, host=socket.gethostname())
         if not isinstance(source, WebSource | SqlSource | ObjectSource) or type(source) not in _KINDS.values():
             self._objects[source.location] = source
             return SourceRecord(source.location, "python", metadata=metadata, interval=interval)

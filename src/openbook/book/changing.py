@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -12,7 +13,10 @@ from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import QUESTION_WAITS, OpenIndex
 from openbook.book.tokens import Tokens
 from openbook.errors import BusyError, UsageError
+from openbook.indexing import access, putting
 from openbook.indexing.embedding import embed_for_a_moment, embed_waiting
+from openbook.indexing.workers import Readers, ReadingPool
+from openbook.models import Embedder
 from openbook.records import Report
 from openbook.retrieval import Tuning
 from openbook.sources import Source
@@ -20,6 +24,7 @@ from openbook.sources.folder import is_within
 from openbook.sources.ignoring import reason_by_name
 from openbook.sources.protocol import MOST_BYTES
 from openbook.store.filters import valid_text
+from openbook.store.opening import copy_to
 
 log = logging.getLogger("openbook")
 
@@ -32,10 +37,12 @@ class Changing(OpenIndex):
         meta: Mapping[str, Any] | None = None,
         every: str | float | None = None,
         embed: bool = True,
+        ray: str | None = None,
     ) -> Report:
         """Index paths, addresses or source objects, and remember them. `embed=False` leaves the vectors for `sync`.
 
         `every` is how often `watch` fetches a source that is not local: seconds, or a text such as "15m".
+        `ray` is the address of a Ray cluster that does the reading and embedding.
         """
         metadata, interval = arguments.metadata_from(meta) or {}, catalog.seconds_from(every)
         records = [self._catalog.record(catalog.source_from(source), metadata, interval) for source in sources]
@@ -43,11 +50,15 @@ class Changing(OpenIndex):
             raise UsageError("Name at least one source to add.")
         if inside := [record.location for record in records if is_within(record.location, self.location)]:
             raise UsageError(f"{inside[0]} is the index itself, or a part of it.")
-        return self._embedded(self._indexer().add(records, arguments.principals_from(allow)), embed)
+        with self._workers(ray) as (readers, embedder):
+            return self._embedded(
+                self._indexer(readers).add(records, arguments.principals_from(allow)), embed, embedder
+            )
 
-    def sync(self, *, embed: bool = True) -> Report:
+    def sync(self, *, embed: bool = True, ray: str | None = None) -> Report:
         """Bring every source up to date."""
-        return self._embedded(self._indexer().sync(lambda _: True, retry=True), embed)
+        with self._workers(ray) as (readers, embedder):
+            return self._embedded(self._indexer(readers).sync(lambda _: True, retry=True), embed, embedder)
 
     def refresh(self) -> Report:
         """A sync that is quick enough to come before a question: local text, and vectors only if few are missing."""
@@ -70,7 +81,7 @@ class Changing(OpenIndex):
             if has_changed or due:
                 report = self._indexer().sync(lambda source: source.is_here or source.location in due, retry=False)
             deadline = time.monotonic() + 5  # Then it looks for changed text again.
-            return self._embedded(report, embed, lambda: time.monotonic() > deadline)
+            return self._embedded(report, embed, stop=lambda: time.monotonic() > deadline)
 
         return watching.watch(self._store, sync, stop or threading.Event())
 
@@ -94,8 +105,14 @@ class Changing(OpenIndex):
         if not isinstance(text, str) or not text.strip():
             raise UsageError(f"The text of {id} must be a string that is not empty. To remove it, use delete().")
         name, metadata = arguments.document_id(id), arguments.metadata_from(meta)
-        report = self._indexer().put(
-            name, valid_text(text), title and valid_text(title), metadata, arguments.principals_from(allow)
+        report = putting.put(
+            self._store,
+            self._preparer(),
+            name,
+            text.encode(errors="replace").decode(),
+            title and valid_text(title),
+            metadata,
+            arguments.principals_from(allow),
         )
         return self._embedded(report, embed)
 
@@ -114,7 +131,15 @@ class Changing(OpenIndex):
             raise UsageError(f"{name} is not read: it is {reason}.")
         if not isinstance(data, bytes) or not 0 < len(data) <= MOST_BYTES:
             raise UsageError(f"{name} must be bytes, not empty and at most {MOST_BYTES / 1e6:.0f} MB.")
-        report = self._indexer().put(name, data, None, arguments.metadata_from(meta), arguments.principals_from(allow))
+        report = putting.put(
+            self._store,
+            self._preparer(),
+            name,
+            data,
+            None,
+            arguments.metadata_from(meta),
+            arguments.principals_from(allow),
+        )
         return self._embedded(report, embed)
 
     def exclude(self, document: str) -> Report:
@@ -129,13 +154,13 @@ class Changing(OpenIndex):
 
     def delete(self, id: str) -> Report:
         """Remove a document that came by `put`."""
-        return self._indexer().delete(arguments.document_id(id))
+        return putting.delete(self._store, arguments.document_id(id))
 
     def allow(self, path: StrPath, principals: Principals, *, reset: bool = False) -> None:
         """Set who may see a path, glob, source or id; None lifts its rule. `reset` also lifts the rules under it."""
         with self._store.view() as view:
             target = arguments.rule_path(view, path)
-        self._indexer().allow(target, arguments.principals_from(principals), reset=reset)
+        access.allow(self._store, target, arguments.principals_from(principals), reset=reset)
 
     def save_tuning(self, tuning: Tuning | None) -> None:
         """Keep these numbers with the index; None brings back the defaults. A new passage size is applied at once."""
@@ -148,9 +173,23 @@ class Changing(OpenIndex):
 
     def migrate(self, to: StrPath) -> None:
         """Copy the index as it is at one moment, even while others use it."""
-        self._store.copy_to(arguments.real_path(to))
+        copy_to(self._store, arguments.index_location(to))
 
-    def _embedded(self, report: Report, embed: bool, stop: Callable[[], bool] = lambda: False) -> Report:
-        embedded = embed_waiting(self._store, self._embedder(), self._progress, stop) if embed else report.embedded
+    @contextmanager
+    def _workers(self, ray: str | None) -> Iterator[tuple[Readers, Embedder | None]]:
+        if not ray:
+            yield ReadingPool, None
+            return
+        from openbook.indexing.cluster import ClusterEmbedder, joined
+
+        with joined(ray, self._preparer()) as cluster:
+            yield lambda *_: cluster, ClusterEmbedder(cluster)
+
+    def _embedded(
+        self, report: Report, embed: bool, embedder: Embedder | None = None, stop: Callable[[], bool] = lambda: False
+    ) -> Report:
+        embedded = report.embedded
+        if embed:
+            embedded = embed_waiting(self._store, embedder or self._embedder(), self._progress, stop)
         with self._store.view() as view:
             return replace(report, embedded=embedded, without_vector=view.count_without_vector())

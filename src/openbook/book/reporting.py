@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from openbook.answering.context import Evidence
 from openbook.book.freshness import check_current
-from openbook.indexing.indexer import troubles
+from openbook.indexing.troubles import troubles
 from openbook.language.detection import is_foreign
 from openbook.records import Copy, Document, Hit, SourceStatus, Status
 from openbook.retrieval import Ranked

@@ -38,6 +38,7 @@ def _metadata(pairs: tuple[str, ...]) -> dict[str, str | list[str]]:
 @click.option("--rate", type=float, metavar="N", help="For a site: the most requests a second. Default: 10.")
 @click.option("--every", metavar="TIME", help="How often sync --watch fetches it again, such as 15m. Default: 1h.")
 @options.no_embed
+@options.ray
 @options.embedder
 @options.shared
 def add(
@@ -50,6 +51,7 @@ def add(
     rate: float | None,
     every: str | None,
     no_embed: bool,
+    ray: str | None,
     embedder: str | None,
     index: str | None,
     as_json: bool,
@@ -78,16 +80,17 @@ def add(
     # First, so that a mistyped path leaves no empty index behind.
     metadata, found = _metadata(meta), [chosen(source) for source in sources]
     with options.opened(index, create=True, embedder=embedder) as book:
-        report = book.add(*found, allow=allow or None, meta=metadata, every=every, embed=not no_embed)
+        report = book.add(*found, allow=allow or None, meta=metadata, every=every, embed=not no_embed, ray=ray)
     _show(report, book.location, as_json)
 
 
 @click.command()
 @click.option("--watch", is_flag=True, help="Keep running, and sync after every change.")
 @options.no_embed
+@options.ray
 @options.embedder
 @options.shared
-def sync(watch: bool, no_embed: bool, embedder: str | None, index: str | None, as_json: bool) -> None:
+def sync(watch: bool, no_embed: bool, ray: str | None, embedder: str | None, index: str | None, as_json: bool) -> None:
     """Bring the index up to date with its sources, and make the missing vectors.
 
     \b
@@ -96,9 +99,11 @@ def sync(watch: bool, no_embed: bool, embedder: str | None, index: str | None, a
       openbook sync --watch
       openbook sync --embedder intfloat/e5-small-v2
     """
+    if watch and ray:
+        raise UsageError("--ray is for one large sync. Run that first, and then --watch alone.")
     with options.opened(index, embedder=embedder) as book:
         if not watch:
-            _show(book.sync(embed=not no_embed), book.location, as_json)
+            _show(book.sync(embed=not no_embed, ray=ray), book.location, as_json)
             return
         warn("Watching for changes. Ctrl-C stops it.")
         known = Report()
@@ -163,6 +168,7 @@ def migrate(source: str, target: str, as_json: bool) -> None:
     \b
     Examples:
       openbook migrate .openbook /backups/handbook-index
+      openbook migrate .openbook postgresql://db.example.com/docs
     """
     with options.opened(source) as book:
         book.migrate(target)

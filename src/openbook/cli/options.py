@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 index = click.option(
-    "--index", metavar="DIR", help="The index. Default: OPENBOOK_INDEX, or the nearest .openbook from here upward."
+    "--index",
+    metavar="DIR",
+    help="A folder or a postgresql:// address. Default: the nearest .openbook from here upward.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 principals = click.option(
@@ -57,6 +59,7 @@ strict = click.option(
     "--strict/--no-strict", default=None, help="Leave out the claims that the evidence does not support."
 )
 deep = click.option("--deep", is_flag=True, help="Let the chat model search and read on before it answers.")
+ray = click.option("--ray", metavar="ADDRESS", help="Read and embed on a Ray cluster: HOST:PORT, or auto.")
 no_embed = click.option("--no-embed", is_flag=True, help="Only read the text. A later sync makes the vectors.")
 
 

@@ -13,7 +13,7 @@ from openbook.indexing.labels import Labeller
 from openbook.indexing.lineage import Lineage
 from openbook.indexing.planning import Job, Plan
 from openbook.indexing.preparing import Prepared, Preparer
-from openbook.indexing.workers import ReadingPool, finished
+from openbook.indexing.workers import Pool, Readers, finished
 from openbook.readers.formats import reader_name
 from openbook.records import Move, Passage, Progress, Report, Rule
 from openbook.sources.folder import FolderSource, check_size, digest_of, read_file
@@ -79,7 +79,7 @@ class Applier:
         self._copied: list[Move] = []
         self._unchanged = plan.unchanged
 
-    def run(self) -> Report:
+    def run(self, readers: Readers) -> Report:
         # Restricted files go first, so that a copy which arrives in the same sync finds its original.
         jobs = sorted(
             self._plan.jobs, key=lambda j: (not self._labeller.locks(j.entry.name, j.source.location), j.entry.name)
@@ -87,7 +87,7 @@ class Applier:
         total, done = sum(_weight(job.entry.size) for job in jobs), 0
         if jobs:
             self._progress(Progress("reading", 0, total))
-            with closing(ReadingPool(self._preparer, total)) as pool:
+            with closing(readers(self._preparer, total)) as pool:
                 for job, task in self._started(jobs, pool):
                     if task:
                         self._finish(task)
@@ -110,15 +110,15 @@ class Applier:
             unchanged=self._unchanged,
         )
 
-    def _started(self, jobs: list[Job], pool: ReadingPool) -> Iterator[tuple[Job, _Task | None]]:
+    def _started(self, jobs: list[Job], pool: Pool) -> Iterator[tuple[Job, _Task | None]]:
         """In order, with the later ones already being read."""
         waiting: deque[tuple[Job, _Task | None]] = deque()
         in_flight: dict[tuple[str, str], Future[Prepared]] = {}
-        size = 0
+        size, scale = 0, -(-pool.size // 16)
         for job in jobs:
             waiting.append((job, task := self._start(job, pool, in_flight)))
             size += task.size if task else 0
-            while waiting and (size > _BYTES_IN_FLIGHT or len(waiting) > _JOBS_IN_FLIGHT):
+            while waiting and (size > _BYTES_IN_FLIGHT * scale or len(waiting) > _JOBS_IN_FLIGHT * scale):
                 if task := waiting[0][1]:
                     size -= task.size
                     in_flight.pop((task.document.digest, task.document.reader), None)
@@ -127,7 +127,7 @@ class Applier:
         while waiting:
             yield waiting.popleft()
 
-    def _start(self, job: Job, pool: ReadingPool, in_flight: dict[tuple[str, str], Future[Prepared]]) -> _Task | None:
+    def _start(self, job: Job, pool: Pool, in_flight: dict[tuple[str, str], Future[Prepared]]) -> _Task | None:
         source, entry = job
         is_file = isinstance(source, FolderSource)
         allow = None if entry.allow is None else tuple(sorted(entry.allow))
@@ -180,7 +180,8 @@ class Applier:
         if document != before:
             self._batch.documents.append((document, passages))
             self._batch.passages += len(passages or ()) + 1
-        if self._batch.passages >= _BATCH_PASSAGES or time.monotonic() - self._batch.started > _BATCH_SECONDS:
+        is_due = self._batch.passages >= _BATCH_PASSAGES or time.monotonic() - self._batch.started > _BATCH_SECONDS
+        if is_due or self._store.is_shared:  # There, a longer transaction would hold up the other writers.
             self._commit()
 
     def _trace_origin(self, document: StoredDocument, task: _Task, passages: list[Passage]) -> None:

@@ -31,7 +31,7 @@ def embed_waiting(
             progress(Progress("embedding", total, total))
             break
         embedded, done = embedded + texts, done + passages
-        size = max(8, min(int(size * _BATCH_SECONDS / (time.monotonic() - started + 1e-3)), 2 * size, 4096))
+        size = max(8, min(int(size * _BATCH_SECONDS / (time.monotonic() - started + 1e-3)), 2 * size, 32_768))
         if done < total:
             progress(Progress("embedding", done, total))
     return embedded

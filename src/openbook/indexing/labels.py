@@ -9,7 +9,7 @@ from pathlib import PurePath
 from openbook.records import Metadata, Rule
 from openbook.sources.folder import is_within
 from openbook.store import SourceRecord, StoredDocument
-from openbook.store.filters import glob_matcher
+from openbook.store.filters import glob_matches
 from openbook.store.protocol import Locks
 
 
@@ -43,7 +43,7 @@ class Labeller:
     def locks(self, name: str, source: str | None, allow: tuple[str, ...] | None = None) -> Locks:
         """Every rule that covers a document must be met, so where rules overlap the stricter wins."""
         paths = (
-            [source, *_places(name), *(glob for glob in self._globs if glob_matcher(glob)(name))] if self._rules else []
+            [source, *_places(name), *(glob for glob in self._globs if glob_matches(glob, name))] if self._rules else []
         )
         groups = {rule.principals for path in paths for rule in self._rules.get(path or "", ())}
         return tuple(sorted(groups if allow is None else groups | {allow}))

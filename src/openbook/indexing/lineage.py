@@ -62,7 +62,7 @@ class Lineage:
         """To add a source is to say that what it holds may be seen, so only a move restricts a new source's file."""
         if twins := [twin for twin in twins if not is_new_source or _is_gone(twin)]:
             return min((twin.locks for twin in twins), key=len)
-        if locks := view.locks_of_removed(document.digest):
+        if locks := view.removed_locks(document.digest).get(document.digest):
             return locks
         if is_new_source and self._has_restricted_gone is None:
             self._has_restricted_gone = any(known.locks and _is_gone(known) for known in view.documents())

@@ -7,8 +7,10 @@ import pickle
 import subprocess
 import tempfile
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from typing import Protocol
 
 from openbook.errors import OpenbookError
 from openbook.indexing.preparing import Prepared, Preparer
@@ -18,6 +20,18 @@ from openbook.settings import python_command, python_environment, usable_cores
 _WORTH_A_PROCESS = 1_000_000  # Bytes of text. Less is read before a process has started.
 _MOST_PROCESSES = 8
 _PROGRAM = "from openbook.indexing.worker import serve; serve()"
+
+
+class Pool(Protocol):
+    size: int
+
+    def submit(self, name: str, data: bytes) -> Future[Prepared]: ...
+
+    def close(self) -> None: ...
+
+
+Readers = Callable[[Preparer, int], Pool]
+"""Gives the pool for a job of so many bytes."""
 
 
 class _Process:

@@ -4,7 +4,7 @@ import math
 import os
 import re
 from calendar import isleap, monthrange
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -14,13 +14,13 @@ from typing import Any
 
 from openbook.errors import UsageError
 from openbook.records import Value
-from openbook.sources.folder import is_within
 
 Where = Mapping[str, Any] | str | Iterable[str | Mapping[str, Any]] | None
 EXACTLY = "exactly:"
 """Marks a path that is no glob, whatever characters it holds."""
 _TYPED = re.compile(r"([^=!<>]+?)\s*(==?|!=|>=|<=|>|<)\s*(.*)", re.DOTALL)
 _OPERATORS = {"==": "=", "eq": "=", "in": "=", "ne": "!=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+_LONGEST_KEY = 200
 _RANGES = (">", ">=", "<", "<=")
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
@@ -68,7 +68,7 @@ def _condition(key: str, operator: str, given: Any) -> Condition:
     texts = tuple(sorted(as_text(value) for value in values))
     if operator in _RANGES and (len(texts) != 1 or (as_number(texts[0]) is None and as_period(texts[0]) is None)):
         raise UsageError(f"{key}{operator} needs one number or one date such as 2024-03-31, not {', '.join(texts)!r}.")
-    return Condition(key.lower(), operator, texts)
+    return Condition(valid_text(key).lower(), operator, texts)
 
 
 def as_text(value: object) -> str:
@@ -80,7 +80,8 @@ def as_text(value: object) -> str:
 
 
 def valid_text(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    """What every store can hold: no half of a surrogate pair, and no NUL."""
+    return (text if text.isascii() else text.encode(errors="replace").decode()).replace("\0", " ")
 
 
 def as_number(text: str) -> float | None:
@@ -109,7 +110,7 @@ def clean_metadata(given: Mapping[Any, Any], prefix: str = "") -> dict[str, Valu
     """Keys in lower case, with dots for two levels of nesting; values plain, or lists of plain values."""
     found: dict[str, Value | list[Value]] = {}
     for key, value in given.items():
-        name = prefix + valid_text(str(key)).strip().lower()
+        name = prefix + valid_text(str(key)).strip().lower()[:_LONGEST_KEY]
         if isinstance(value, Mapping):
             found |= {} if prefix else clean_metadata(value, f"{name}.")
         elif isinstance(value, list | tuple | set):
@@ -123,13 +124,20 @@ def _plain(value: object) -> Value:
     return value if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)) else as_text(value)
 
 
+def glob_matches(pattern: str, name: str) -> bool:
+    return bool(re.match(glob_regex(pattern), name.replace(os.sep, "/")))
+
+
 @lru_cache(1024)
-def glob_matcher(pattern: str) -> Callable[[str], bool]:
-    """As in .gitignore, a folder stands for all that is in it. A relative pattern matches at any depth."""
+def glob_regex(pattern: str) -> str:
+    """As in .gitignore, a folder stands for all that is in it. A relative pattern matches at any depth.
+
+    Python and PostgreSQL read the expression alike.
+    """
     from pathspec import GitIgnoreSpec
 
     if pattern.startswith(EXACTLY):
-        return lambda name: is_within(name, pattern.removeprefix(EXACTLY))
+        return _at_or_under(pattern.removeprefix(EXACTLY).replace(os.sep, "/"))
     pattern = pattern.replace("\\", "/")
     # The folders before the first star are real names, and those may hold brackets.
     root = (
@@ -139,13 +147,13 @@ def glob_matcher(pattern: str) -> Callable[[str], bool]:
     )
     line = pattern.removeprefix(root[:-1]) if root or pattern.startswith("/") else f"**/{pattern}"
     try:
-        spec = GitIgnoreSpec.from_lines([line])
+        patterns: list[Any] = list(GitIgnoreSpec.from_lines([line]).patterns)
     except (ValueError, re.error):
         raise UsageError(f"{pattern!r} is not a valid glob.") from None
+    bodies = (re.sub(r"\?P<\w+>", "?:", found.regex.pattern) for found in patterns if found.regex)
+    anchored = (f"^{re.escape(root)}/?{body[1:] if body.startswith('^') else f'.*{body}'}" for body in bodies)
+    return "|".join((_at_or_under(pattern), *anchored))
 
-    def matches(name: str) -> bool:
-        name = name.replace(os.sep, "/")
-        is_under = f"{name}/".startswith(f"{pattern.rstrip('/')}/")
-        return is_under or (name.startswith(root) and spec.match_file(name.removeprefix(root)))
 
-    return matches
+def _at_or_under(path: str) -> str:
+    return f"^{re.escape(path.rstrip('/'))}(?:/|$)"

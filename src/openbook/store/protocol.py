@@ -192,8 +192,11 @@ class View(Protocol):
     def without_vector(self, most: int) -> dict[bytes, str]:
         """Texts that wait to be embedded, by their keys."""
 
-    def locks_of_removed(self, digest: str) -> Locks:
-        """The restrictions that a removed or edited document with these bytes had."""
+    def vectors_of(self, ids: Sequence[int]) -> tuple[list[bool], Vectors]:
+        """Which of these passages have a vector, and a row for each of those."""
+
+    def removed_locks(self, digest: str | None = None) -> dict[str, Locks]:
+        """The restrictions that removed or edited documents had, by the digest of their bytes: all, or just one."""
 
 
 class Writer(Protocol):
@@ -216,6 +219,8 @@ class Writer(Protocol):
     def save_rules(self, rules: Iterable[Rule]) -> None: ...
 
     def delete_rules(self, rules: Iterable[Rule]) -> None: ...
+
+    def save_removed_locks(self, locks: Mapping[str, Locks]) -> None: ...
 
     def use_embedder(self, embedder: EmbedderRecord) -> None:
         """Drops every vector if the identity is new."""
@@ -254,19 +259,27 @@ class Store(Protocol):
     @property
     def is_writable(self) -> bool: ...
 
-    def view(self, scope: Scope | None = None) -> AbstractContextManager[View]: ...
+    @property
+    def is_shared(self) -> bool:
+        """Whether several machines may use it, and write to it at once."""
+
+    def view(self, scope: Scope | None = None) -> AbstractContextManager[View]:
+        """One with a scope may be read from a replica that has caught up."""
 
     def write(self) -> AbstractContextManager[Writer]: ...
 
-    def turn(self, job: Literal["text", "vectors"], wait: float) -> AbstractContextManager[None]:
-        """Be the only one to do this job. Raises BusyError after waiting so many seconds."""
+    def turn(
+        self, job: Literal["text", "vectors"], wait: float, subjects: Collection[str] | None = None
+    ) -> AbstractContextManager[None]:
+        """Be the only one to do this job, or at least to do it for these sources or documents.
+
+        Raises BusyError after waiting so many seconds.
+        """
 
     def tidy(self, *, thoroughly: bool = False) -> None:
         """Erase what was removed from the disk. Call it during a turn at the text.
 
         `thoroughly` allows work that grows with the size of the index.
         """
-
-    def copy_to(self, location: str) -> None: ...
 
     def close(self) -> None: ...

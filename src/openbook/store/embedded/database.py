@@ -6,20 +6,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from openbook.errors import BusyError, NotFoundError, StoreError
 from openbook.settings import INDEX_FILE
 from openbook.store.embedded.schema import APPLICATION_ID, FORMAT, MIGRATIONS
-
-
-def get_meta(db: sqlite3.Connection, key: str) -> Any:
-    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
-    return row and row[0]
-
-
-def set_meta(db: sqlite3.Connection, key: str, value: str | int | None) -> None:
-    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
 
 def make_folder(folder: Path) -> None:

@@ -7,7 +7,8 @@ page's unused space, and only writing the file anew is sure to remove those.
 import sqlite3
 import time
 
-from openbook.store.embedded.database import Database, get_meta, set_meta
+from openbook.store.embedded.database import Database
+from openbook.store.rows import get_meta, set_meta
 
 SMALL_INDEX = 64_000_000  # Bytes. Writing it anew takes about half a second.
 REMOVED_SHARE = 0.02

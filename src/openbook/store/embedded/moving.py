@@ -5,10 +5,25 @@ import sqlite3
 from pathlib import Path
 
 from openbook.sources.folder import is_within
-from openbook.store.embedded.database import get_meta, set_meta
-from openbook.store.embedded.rows import Home
+from openbook.store.rows import Codec, get_meta, set_meta
 
 _PATHS = (("documents", "name"), ("sources", "location"), ("documents", "source"), ("rules", "path"))
+_MARK = "\x01"  # No stored name holds a control character of its own at the start.
+
+
+class Home(Codec):
+    """Paths under the folder that holds the index are stored relative to it, so that the two can move together."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._prefix = str(folder).rstrip(os.sep)
+
+    def pack(self, name: str) -> str:
+        is_inside = name.startswith(self._prefix + os.sep) or name == self._prefix
+        return _MARK + name[len(self._prefix) :] if is_inside else name
+
+    def unpack(self, stored: str) -> str:
+        return self._prefix + stored[1:] if stored.startswith(_MARK) else stored
 
 
 def find_home(db: sqlite3.Connection, parent: Path) -> Home:

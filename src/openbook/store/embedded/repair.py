@@ -3,8 +3,8 @@
 import sqlite3
 
 from openbook.language import terms
-from openbook.store.embedded.database import get_meta, set_meta
 from openbook.store.embedded.schema import DERIVED
+from openbook.store.rows import get_meta, set_meta
 
 
 def _seal(db: sqlite3.Connection) -> str:

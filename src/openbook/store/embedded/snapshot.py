@@ -1,8 +1,7 @@
 """The arrays of one generation of the index, in memory, and the scores that are computed over them."""
 
-import math
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,30 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openbook.models import Vectors
+from openbook.store.bm25 import Ids, Occurrences, Scores, bm25, by_document
 from openbook.store.embedded.slabs import ROSTER, SLAB, SlabCache
 from openbook.store.embedded.vectors import quantized
-
-Ids = NDArray[np.intp]
-Scores = NDArray[np.float32]
-Occurrences = tuple[Ids, NDArray[Any]]  # Where a term stands, and how often in each place.
-_K1, _B = 1.2, 0.75
-
-
-def rarity(holders: int, total: int) -> float:
-    """Lucene's inverse frequency, which is never negative."""
-    return math.log1p((total - holders + 0.5) / (holders + 0.5))
-
-
-def bm25(
-    terms: Iterable[Occurrences], weights: Sequence[float], lengths: Scores, total: int, mean_length: float
-) -> Scores:
-    """Okapi BM25 (Robertson and Zaragoza, 2009)."""
-    scores = np.zeros(len(lengths), np.float32)
-    for (ids, counts), importance in zip(terms, weights, strict=True):
-        weight = importance * rarity(len(ids), total)
-        times = counts.astype(np.float32)
-        scores[ids] += weight * times / (times + _K1 * (1 - _B) + np.float32(_K1 * _B / mean_length) * lengths[ids])
-    return scores
 
 
 @dataclass
@@ -85,13 +63,11 @@ class Selection:
         return ids[inside], counts[inside]
 
     def passage_scores(self, terms: Sequence[Occurrences], weights: Sequence[float]) -> Scores:
-        return bm25(terms, weights, self._snapshot.lengths, self.size, max(self._terms, 1) / max(self.size, 1))
+        return bm25(terms, weights, self._snapshot.lengths, self.size, self._terms)
 
     def document_scores(self, terms: Sequence[Occurrences], weights: Sequence[float]) -> Scores:
-        sums = (np.bincount(self._snapshot.documents[ids], counts) for ids, counts in terms)
-        by_document = ((found := np.flatnonzero(counts), counts[found]) for counts in sums)
-        total = max(int(np.count_nonzero(self._document_lengths)), 1)
-        return bm25(by_document, weights, self._document_lengths, total, max(self._terms, 1) / total)
+        lengths, counted = self._document_lengths, by_document(terms, self._snapshot.documents)
+        return bm25(counted, weights, lengths, int(np.count_nonzero(lengths)), self._terms)
 
     @cached_property
     def _document_lengths(self) -> Scores:

@@ -5,30 +5,32 @@ import os
 import sqlite3
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from openbook.errors import BusyError, DamagedError, StoreError
 from openbook.settings import INDEX_FILE
 from openbook.store.embedded import repair
-from openbook.store.embedded.database import Database, get_meta, make_folder
+from openbook.store.embedded.database import Database, make_folder
+from openbook.store.embedded.dialect import add_functions
 from openbook.store.embedded.erasing import Eraser
-from openbook.store.embedded.ledger import EmbeddedLedger
+from openbook.store.embedded.ledger import LedgerFile
 from openbook.store.embedded.moving import find_home, settle
 from openbook.store.embedded.schema import FORMAT
-from openbook.store.embedded.scoping import add_functions
 from openbook.store.embedded.slabs import SlabCache
 from openbook.store.embedded.snapshot import Snapshot
 from openbook.store.embedded.view import EmbeddedView
 from openbook.store.embedded.writer import EmbeddedWriter
 from openbook.store.protocol import Scope
+from openbook.store.rows import get_meta
+from openbook.store.sql_ledger import SqlLedger
 
 log = logging.getLogger("openbook")
 
 
 class EmbeddedStore:
-    format = FORMAT
+    format, is_shared = FORMAT, False
 
     def __init__(self, folder: Path, *, create: bool = True) -> None:
         folder = folder.expanduser().resolve()
@@ -36,7 +38,8 @@ class EmbeddedStore:
         self.location, self.is_writable = str(folder), self._database.is_writable
         self._roster_cache, self._vector_cache = SlabCache(), SlabCache()
         self._eraser = Eraser(self._database)
-        self.ledger = EmbeddedLedger(self._database)
+        self._ledger_file = LedgerFile(self._database)
+        self.ledger = SqlLedger(self._ledger_file.transaction)
         self._snapshot: Snapshot | None = None
         with self._database.reading() as db:
             self._home = find_home(db, folder.parent)
@@ -89,7 +92,7 @@ class EmbeddedStore:
             repair.seal(db)
 
     @contextmanager
-    def turn(self, job: str, wait: float) -> Iterator[None]:
+    def turn(self, job: str, wait: float, subjects: Collection[str] | None = None) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
         self._database.check_writable()
@@ -126,7 +129,7 @@ class EmbeddedStore:
             db.execute("VACUUM INTO ?", (str(partial),))
             with closing(sqlite3.connect(partial)) as copy:
                 copy.execute("PRAGMA journal_mode = WAL")
-            self.ledger.copy_to(folder)
+            self._ledger_file.copy_to(folder)
             partial.rename(folder / INDEX_FILE)
 
     def close(self) -> None:
@@ -134,7 +137,7 @@ class EmbeddedStore:
             self._eraser.rest_no_more()
             with suppress(StoreError), self.turn("text", wait=0):  # Whoever has the turn will tidy up.
                 self.tidy()
-        self.ledger.close()
+        self._ledger_file.close()
         self._database.close()
         self._snapshot, self._roster_cache, self._vector_cache = None, SlabCache(), SlabCache()
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from openbook.errors import ModelError
 from openbook.models import Vectors
-from openbook.store.embedded.database import get_meta, set_meta
 from openbook.store.embedded.slabs import SlabEditor
+from openbook.store.rows import get_meta, set_meta
 
 
 def quantized(vectors: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

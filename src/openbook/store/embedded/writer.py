@@ -1,28 +1,29 @@
 """Changes the embedded index, within one transaction."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from itertools import count, islice
 
 import numpy as np
 
 from openbook.models import Vectors
-from openbook.records import Passage, Rule
-from openbook.store.embedded import rows
-from openbook.store.embedded.database import get_meta, set_meta
+from openbook.records import Passage
+from openbook.store import rows
 from openbook.store.embedded.postings import PostingsEditor
 from openbook.store.embedded.slabs import ROSTER, SlabEditor
 from openbook.store.embedded.vectors import VectorEditor
-from openbook.store.filters import as_number, as_period, as_text
-from openbook.store.protocol import EmbedderRecord, SourceRecord, StoredDocument
+from openbook.store.protocol import EmbedderRecord, StoredDocument
+from openbook.store.rows import get_meta, set_meta
+from openbook.store.sql_writer import SqlWriter
 
 _BATCH = 2000  # passages
 
 
-class EmbeddedWriter:
-    def __init__(self, db: sqlite3.Connection, home: rows.Home) -> None:
-        self._db, self._home = db, home
+class EmbeddedWriter(SqlWriter):
+    _db: sqlite3.Connection
+
+    def __init__(self, db: sqlite3.Connection, codec: rows.Codec) -> None:
+        super().__init__(db, codec)
         generation = get_meta(db, "generation") + 1
         set_meta(db, "generation", generation)
         self._roster = SlabEditor(db, generation)
@@ -61,28 +62,6 @@ class EmbeddedWriter:
         if original is not None:
             self._db.execute("INSERT INTO originals VALUES (?, ?)", (number, original))
 
-    def describe(self, document: StoredDocument) -> None:
-        self._save(document)
-
-    def delete(self, names: Collection[str]) -> None:
-        for name in names:
-            if (number := self._empty(name)) is not None:
-                self._db.execute("DELETE FROM facts WHERE document = ?", (number,))
-                self._db.execute("DELETE FROM documents WHERE id = ?", (number,))
-
-    def save_source(self, source: SourceRecord) -> None:
-        self._db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?)", self._home.source_row(source))
-
-    def delete_source(self, location: str) -> None:
-        self._db.execute("DELETE FROM sources WHERE location = ?", (self._home.pack(location),))
-
-    def save_rules(self, rules: Iterable[Rule]) -> None:
-        self._db.executemany("INSERT OR IGNORE INTO rules VALUES (?, ?, ?)", map(self._rule_row, rules))
-
-    def delete_rules(self, rules: Iterable[Rule]) -> None:
-        statement = "DELETE FROM rules WHERE path = ? AND principals = ? AND inherited = ?"
-        self._db.executemany(statement, map(self._rule_row, rules))
-
     def use_embedder(self, embedder: EmbedderRecord) -> None:
         if get_meta(self._db, "embedder_identity") != embedder.identity:
             self._vectors.drop_all()
@@ -116,44 +95,12 @@ class EmbeddedWriter:
         ]
         self._roster.write(ids, entries)
 
-    def _rule_row(self, rule: Rule) -> tuple[str, str, bool]:
-        return self._home.pack(rule.path), rows.to_json(rule.principals), rule.inherited
-
-    def _save(self, document: StoredDocument) -> int:
-        updated = rows.DOCUMENT_COLUMNS.replace("passages, ", "")
-        row = self._home.document_row(replace(document, passages=0))
-        self._db.execute(
-            f"INSERT INTO documents ({rows.DOCUMENT_COLUMNS}, path_words) VALUES ({'?, ' * len(row)} '')"
-            f" ON CONFLICT (name) DO UPDATE SET ({updated}) = (excluded.{updated.replace(', ', ', excluded.')})",
-            row,
-        )
-        number: int = self._db.execute("SELECT id FROM documents WHERE name = ?", row[:1]).fetchone()[0]
-        self._db.execute("DELETE FROM facts WHERE document = ?", (number,))
-        facts = (
-            (key, as_text(value))
-            for key, values in document.metadata.items()
-            for value in (values if isinstance(values, list) else [values])
-        )
-        self._db.executemany(
-            "INSERT OR IGNORE INTO facts VALUES (?, ?, ?, ?, ?)",
-            [(number, key, text, as_number(text), (as_period(text) or [None])[0]) for key, text in facts],
-        )
-        return number
-
-    def _empty(self, name: str) -> int | None:
-        """Take all of a document's text out of the index, and return its id."""
-        found = self._db.execute(
-            "SELECT id, path_words, language, digest, locks FROM documents WHERE name = ?", (self._home.pack(name),)
+    def _remove_passages(self, document: int) -> None:
+        path, language = self._db.execute(
+            "SELECT path_words, language FROM documents WHERE id = ?", (document,)
         ).fetchone()
-        if not found:
-            return None
-        number, path, language, digest, locks = found
-        if locks:
-            self._db.execute("INSERT OR REPLACE INTO removed_locks VALUES (?, ?)", (digest, locks))
-        else:
-            self._db.execute("DELETE FROM removed_locks WHERE digest = ?", (digest,))
         stored = self._db.execute(
-            "SELECT id, vector_key, position, text, record FROM passages WHERE document = ?", (number,)
+            "SELECT id, vector_key, position, text, record FROM passages WHERE document = ?", (document,)
         )
         while batch := stored.fetchmany(_BATCH):
             ids = [row[0] for row in batch]
@@ -163,9 +110,7 @@ class EmbeddedWriter:
             self._roster.clear(ids)
             self._db.executemany("INSERT INTO free_ids VALUES (?)", zip(ids))
             self._removed += len(ids)
-        self._db.execute("DELETE FROM passages WHERE document = ?", (number,))
-        self._db.execute("DELETE FROM originals WHERE document = ?", (number,))
-        return int(number)
+        self._db.execute("DELETE FROM passages WHERE document = ?", (document,))
 
     def _new_ids(self, wanted: int) -> list[int]:
         ids = [free for (free,) in self._db.execute("SELECT id FROM free_ids ORDER BY id LIMIT ?", (wanted,))]

@@ -2,36 +2,37 @@
 
 import hashlib
 import json
-import os
 import re
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from openbook.language.names import file_name, names_of
 from openbook.language.terms import IN_PATH, Analyzer
 from openbook.records import Passage, Problem, Span
 from openbook.store.protocol import Locks, SourceRecord, StoredDocument
+from openbook.store.sql import Connection
 
 DOCUMENT_COLUMNS = "name, source, version, recipe, digest, language, passages, locks, problem, record"
 _IN_RECORD = ("reader", "title", "content_metadata", "given_metadata", "metadata", "allow", "is_skipped")
-_MARK = "\x01"  # No stored name holds a control character of its own at the start.
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-class Home:
-    """Paths under the folder that holds the index are stored relative to it, so that the two can move together."""
+def get_meta(db: Connection, key: str) -> Any:
+    row = db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return row and row[0]
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._prefix = str(folder).rstrip(os.sep)
 
+def set_meta(db: Connection, key: str, value: str | int | None) -> None:
+    db.execute("INSERT INTO meta VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", (key, value))
+
+
+class Codec:
     def pack(self, name: str) -> str:
-        is_inside = name.startswith(self._prefix + os.sep) or name == self._prefix
-        return _MARK + name[len(self._prefix) :] if is_inside else name
+        """A name as it is stored."""
+        return name
 
     def unpack(self, stored: str) -> str:
-        return self._prefix + stored[1:] if stored.startswith(_MARK) else stored
+        return stored
 
     def document_row(self, document: StoredDocument) -> tuple[Any, ...]:
         return (

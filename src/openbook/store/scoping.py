@@ -1,54 +1,47 @@
 """Turns a scope into one SQL condition on `documents`. Filters and access are decided here, and nowhere else."""
 
-import sqlite3
 from typing import Any
 
-from openbook.store.embedded.rows import Home, to_json
-from openbook.store.filters import Condition, as_number, as_period, glob_matcher
+from openbook.store.filters import Condition, as_number, as_period, glob_regex
 from openbook.store.protocol import Scope
+from openbook.store.rows import Codec, to_json
+from openbook.store.sql import Connection, Dialect
 
 Clause = tuple[str, list[Any]]
-_LIST = "(SELECT value FROM json_each(?))"
-_UNLOCKED = f"""(locks IS NULL OR NOT EXISTS (
-    SELECT 1 FROM json_each(locks) AS lock
-    WHERE NOT EXISTS (SELECT 1 FROM json_each(lock.value) AS principal WHERE principal.value IN {_LIST})))"""
+EVERYTHING = "TRUE"
 
 
-def add_functions(db: sqlite3.Connection, home: Home) -> None:
-    db.create_function("path_matches", 2, lambda name, glob: glob_matcher(glob)(home.unpack(name)), deterministic=True)
-
-
-def scope_clause(db: sqlite3.Connection, scope: Scope, home: Home) -> Clause:
-    """The clause is "1" when everything is in scope."""
-    clauses: list[Clause] = [_condition(condition) for condition in scope.conditions]
+def scope_clause(db: Connection, scope: Scope, dialect: Dialect, codec: Codec) -> Clause:
+    clauses = [_condition(condition, dialect) for condition in scope.conditions]
     if scope.principals is not None:
-        clauses.append((_UNLOCKED, [to_json(sorted(scope.principals))]))
+        clauses.append((f"(locks IS NULL OR {dialect.is_unlocked})", [to_json(sorted(scope.principals))]))
     if scope.withheld:
-        clauses.append((f"name NOT IN {_LIST}", [to_json([home.pack(name) for name in scope.withheld])]))
+        clauses.append((f"NOT name {dialect.is_text_among}", [to_json([codec.pack(name) for name in scope.withheld])]))
     if not scope.include_offline and db.execute("SELECT 1 FROM sources WHERE withheld").fetchone():
         clauses.append(("coalesce(source, '') NOT IN (SELECT location FROM sources WHERE withheld)", []))
-    return _joined(clauses, "AND") if clauses else ("1", [])
+    return _joined(clauses, "AND") if clauses else (EVERYTHING, [])
 
 
 def _joined(clauses: list[Clause], word: str) -> Clause:
-    sql = f" {word} ".join(sql for sql, _ in clauses) or "0"
+    sql = f" {word} ".join(sql for sql, _ in clauses) or "FALSE"
     return f"({sql})", [value for _, values in clauses for value in values]
 
 
-def _condition(condition: Condition) -> Clause:
+def _condition(condition: Condition, dialect: Dialect) -> Clause:
     negation = "NOT " if condition.operator == "!=" else ""
     if condition.key == "path":
-        sql = "EXISTS (SELECT 1 FROM json_each(?) AS glob WHERE path_matches(documents.name, glob.value))"
-        return negation + sql, [to_json(condition.values)]
-    sql, values = _joined(_equal(condition) if condition.operator in ("=", "!=") else _in_range(condition), "OR")
+        either = "|".join(map(glob_regex, condition.values))
+        return (negation + dialect.path_matches, [either]) if either else (negation + "FALSE", [])
+    tests = _equal(condition, dialect) if condition.operator in ("=", "!=") else _in_range(condition)
+    sql, values = _joined(tests, "OR")
     return f"documents.id {negation}IN (SELECT document FROM facts WHERE key = ? AND {sql})", [condition.key, *values]
 
 
-def _equal(condition: Condition) -> list[Clause]:
+def _equal(condition: Condition, dialect: Dialect) -> list[Clause]:
     """A date equals every moment within it."""
     periods = [period for value in condition.values[:100] if (period := as_period(value))]
     within: list[Clause] = [("(number IS NULL AND moment >= ? AND moment < ?)", list(period)) for period in periods]
-    return [(f"value IN {_LIST}", [to_json(condition.values)]), *within]
+    return [(f"value {dialect.is_text_among}", [to_json(condition.values)]), *within]
 
 
 def _in_range(condition: Condition) -> list[Clause]:

@@ -1,0 +1,45 @@
+"""Keyword scores, for every store."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = NDArray[np.intp]
+Scores = NDArray[np.float32]
+Occurrences = tuple[Ids, NDArray[Any]]  # Where a term stands, and how often in each place.
+_K1, _B = 1.2, 0.75
+
+
+def rarity(holders: int, total: int) -> float:
+    """Lucene's inverse frequency, which is never negative."""
+    return math.log1p((total - holders + 0.5) / (holders + 0.5))
+
+
+def bm25(terms: Iterable[Occurrences], weights: Sequence[float], lengths: Scores, total: int, all_terms: int) -> Scores:
+    """Okapi BM25 (Robertson and Zaragoza, 2009), among `total` texts that have `all_terms` terms together."""
+    scores, per_term = np.zeros(len(lengths), np.float32), np.float32(_K1 * _B * max(total, 1) / max(all_terms, 1))
+    for (ids, counts), importance in zip(terms, weights, strict=True):
+        weight = importance * rarity(len(ids), total)
+        times = counts.astype(np.float32)
+        scores[ids] += weight * times / (times + _K1 * (1 - _B) + per_term * lengths[ids])
+    return scores
+
+
+def by_document(terms: Iterable[Occurrences], documents: NDArray[Any]) -> list[Occurrences]:
+    """The same terms, counted in the documents that the passages belong to."""
+    sums = (np.bincount(documents[ids], counts) for ids, counts in terms)
+    return [(found := np.flatnonzero(counts), counts[found]) for counts in sums]
+
+
+def only_with_all(scores: Scores, terms: Sequence[Occurrences]) -> None:
+    if terms:
+        scores[np.bincount(np.concatenate([ids for ids, _ in terms]), minlength=len(scores)) < len(terms)] = 0
+
+
+def highest(scores: Scores, k: int) -> Ids:
+    """The k best that are above zero, and whatever ties with them."""
+    cut = np.partition(scores, -k)[-k] if k < len(scores) else 0
+    return np.flatnonzero((scores >= cut) & (scores > 0))

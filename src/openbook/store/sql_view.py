@@ -1,0 +1,113 @@
+"""The reads that are the same SQL in both stores: all but the keywords and the vectors."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from openbook.records import Rule
+from openbook.store import rows
+from openbook.store.protocol import EmbedderRecord, Known, Locks, Scope, SourceRecord, Stored, StoredDocument
+from openbook.store.scoping import EVERYTHING, scope_clause
+from openbook.store.sql import Connection, Dialect, Rows
+
+WITH_PASSAGES = "passages JOIN documents ON documents.id = passages.document"
+_MOST_PASSAGES = 2**31 - 1
+
+
+class SqlView:
+    def __init__(self, db: Connection, scope: Scope, dialect: Dialect, codec: rows.Codec) -> None:
+        self._db, self._scope, self._dialect, self._codec = db, scope, dialect, codec
+        self._in_scope, self._scope_values = scope_clause(db, scope, dialect, codec)
+        self._is_unscoped = self._in_scope == EVERYTHING
+        self._documents: dict[int, StoredDocument] = {}
+
+    def _select(
+        self, columns: str, where: str = EVERYTHING, *values: Any, tables: str = "documents", end: str = ""
+    ) -> Rows:
+        """Every statement about documents or passages is made here, so none can forget the scope."""
+        statement = f"SELECT {columns} FROM {tables} WHERE {where} AND {self._in_scope} {end}"
+        return self._db.execute(statement, (*values, *self._scope_values))
+
+    def embedder(self) -> EmbedderRecord | None:
+        name = rows.get_meta(self._db, "embedder")
+        return EmbedderRecord(name, rows.get_meta(self._db, "embedder_identity")) if name else None
+
+    def metadata_keys(self) -> list[str]:
+        keys, last = [], ""
+        # One probe a key, where DISTINCT would read every fact of every document.
+        while last := self._db.execute("SELECT min(key) FROM facts WHERE key > ?", (last,)).fetchone()[0]:
+            tables = "facts JOIN documents ON documents.id = facts.document"
+            if self._select("1", "facts.key = ?", last, tables=tables, end="LIMIT 1").fetchone():
+                keys.append(last)
+        return keys
+
+    def sources(self) -> list[SourceRecord]:
+        return self._sources
+
+    @cached_property
+    def _sources(self) -> list[SourceRecord]:
+        sources = [self._codec.source(*row) for row in self._db.execute("SELECT location, record FROM sources")]
+        if self._scope.principals is not None or self._scope.conditions:
+            seen = (
+                s
+                for s in sources
+                if self._select("1", "source = ?", self._codec.pack(s.location), end="LIMIT 1").fetchone()
+            )
+            sources = [replace(source, options={}, skipped=(), problems=(), excluded=()) for source in seen]
+        return sorted(map(self._located, sources), key=lambda source: source.location)
+
+    def _located(self, source: SourceRecord) -> SourceRecord:
+        return source
+
+    def rules(self) -> list[Rule]:
+        stored: Iterable[Any] = self._db.execute("SELECT * FROM rules") if self._scope.principals is None else []
+        return [
+            Rule(self._codec.unpack(path), tuple(json.loads(who)), bool(inherited)) for path, who, inherited in stored
+        ]
+
+    def inventory(self) -> dict[str, Known]:
+        unpack = self._codec.unpack
+        locations = {stored: unpack(stored) for (stored,) in self._db.execute("SELECT location FROM sources")}
+        return {
+            unpack(name): Known(locations.get(source, source), version, recipe)
+            for name, source, version, recipe in self._select("name, source, version, recipe")
+        }
+
+    def document(self, name: str) -> StoredDocument | None:
+        row = self._select(rows.DOCUMENT_COLUMNS, "name = ?", self._codec.pack(name)).fetchone()
+        return self._codec.document(row) if row else None
+
+    def documents(self, *, troubled: bool = False, digest: str | None = None) -> list[StoredDocument]:
+        where = ("problem IS NOT NULL",) if troubled else ("digest = ?", digest) if digest else ()
+        return sorted(map(self._codec.document, self._select(rows.DOCUMENT_COLUMNS, *where)), key=lambda d: d.name)
+
+    def document_counts(self) -> dict[str | None, int]:
+        counts = self._select("source, count(*)", "passages > 0", end="GROUP BY 1")
+        return {source and self._codec.unpack(source): number for source, number in counts}
+
+    def passages_of(self, name: str, start: int = 0, stop: int | None = None) -> list[Stored]:
+        where, last = "name = ? AND position >= ? AND position < ?", _MOST_PASSAGES if stop is None else stop
+        found = self._select(
+            "passages.id", where, self._codec.pack(name), start, last, tables=WITH_PASSAGES, end="ORDER BY position"
+        )
+        return self._stored([passage for (passage,) in found])
+
+    def _stored(self, ids: Sequence[int]) -> list[Stored]:
+        """The ids must be in scope already."""
+        among = self._dialect.is_number_among
+        statement = f"SELECT id, document, position, text, record FROM passages WHERE id {among}"
+        found = {row[0]: row[1:] for row in self._db.execute(statement, (json.dumps(ids),))} if ids else {}
+        if unseen := list({row[0] for row in found.values()} - self._documents.keys()):
+            statement = f"SELECT id, {rows.DOCUMENT_COLUMNS} FROM documents WHERE id {among}"
+            for row in self._db.execute(statement, (json.dumps(unseen),)):
+                self._documents[row[0]] = self._codec.document(row[1:])
+        return [
+            Stored(at, self._documents[found[at][0]], found[at][1], rows.passage_from(*found[at][2:])) for at in ids
+        ]
+
+    def removed_locks(self, digest: str | None = None) -> dict[str, Locks]:
+        where, values = ("WHERE digest = ?", [digest]) if digest is not None else ("", [])
+        found = self._db.execute(f"SELECT digest, locks FROM removed_locks {where}", values)
+        return {known: rows.locks_from(locks) for known, locks in found if self._scope.principals is None}

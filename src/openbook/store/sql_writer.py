@@ -1,0 +1,85 @@
+"""The writes that are the same SQL in both stores: all but the passages, the keywords and the vectors."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from openbook.records import Rule
+from openbook.store import rows
+from openbook.store.filters import as_number, as_period, as_text
+from openbook.store.protocol import Locks, SourceRecord, StoredDocument
+from openbook.store.sql import Connection
+
+
+class SqlWriter:
+    def __init__(self, db: Connection, codec: rows.Codec) -> None:
+        self._db, self._codec = db, codec
+
+    def describe(self, document: StoredDocument) -> None:
+        self._save(document)
+
+    def delete(self, names: Collection[str]) -> None:
+        for name in names:
+            if (number := self._empty(name)) is not None:
+                self._db.execute("DELETE FROM facts WHERE document = ?", (number,))
+                self._db.execute("DELETE FROM documents WHERE id = ?", (number,))
+
+    def save_source(self, source: SourceRecord) -> None:
+        update = "UPDATE SET withheld = excluded.withheld, record = excluded.record"
+        self._db.execute(
+            f"INSERT INTO sources VALUES (?, ?, ?) ON CONFLICT (location) DO {update}", self._codec.source_row(source)
+        )
+
+    def delete_source(self, location: str) -> None:
+        self._db.execute("DELETE FROM sources WHERE location = ?", (self._codec.pack(location),))
+
+    def save_rules(self, rules: Iterable[Rule]) -> None:
+        self._db.executemany("INSERT INTO rules VALUES (?, ?, ?) ON CONFLICT DO NOTHING", map(self._rule_row, rules))
+
+    def delete_rules(self, rules: Iterable[Rule]) -> None:
+        statement = "DELETE FROM rules WHERE path = ? AND principals = ? AND inherited = ?"
+        self._db.executemany(statement, map(self._rule_row, rules))
+
+    def save_removed_locks(self, locks: Mapping[str, Locks]) -> None:
+        statement = "INSERT INTO removed_locks VALUES (?, ?) ON CONFLICT (digest) DO UPDATE SET locks = excluded.locks"
+        self._db.executemany(statement, ((digest, rows.to_json(groups)) for digest, groups in locks.items()))
+
+    def _rule_row(self, rule: Rule) -> tuple[str, str, bool]:
+        return self._codec.pack(rule.path), rows.to_json(rule.principals), rule.inherited
+
+    def _save(self, document: StoredDocument) -> int:
+        updated = rows.DOCUMENT_COLUMNS.replace("passages, ", "")
+        row = self._codec.document_row(replace(document, passages=0))
+        self._db.execute(
+            f"INSERT INTO documents ({rows.DOCUMENT_COLUMNS}, path_words) VALUES ({'?, ' * len(row)} '')"
+            f" ON CONFLICT (name) DO UPDATE SET ({updated}) = (excluded.{updated.replace(', ', ', excluded.')})",
+            row,
+        )
+        number: int = self._db.execute("SELECT id FROM documents WHERE name = ?", row[:1]).fetchone()[0]
+        self._db.execute("DELETE FROM facts WHERE document = ?", (number,))
+        facts = dict.fromkeys(
+            (key, as_text(value))
+            for key, values in document.metadata.items()
+            for value in (values if isinstance(values, list) else [values])
+        )
+        self._db.executemany(
+            "INSERT INTO facts VALUES (?, ?, ?, ?, ?)",
+            [(number, key, text, as_number(text), (as_period(text) or [None])[0]) for key, text in facts],
+        )
+        return number
+
+    def _empty(self, name: str) -> int | None:
+        """Take all of a document's text out of the index, and return its id."""
+        found = self._db.execute("SELECT id, digest, locks FROM documents WHERE name = ?", (self._codec.pack(name),))
+        if not (row := found.fetchone()):
+            return None
+        number, digest, locks = row
+        if locks:
+            self.save_removed_locks({digest: rows.locks_from(locks)})
+        else:
+            self._db.execute("DELETE FROM removed_locks WHERE digest = ?", (digest,))
+        self._remove_passages(number)
+        self._db.execute("DELETE FROM originals WHERE document = ?", (number,))
+        return int(number)
+
+    def _remove_passages(self, document: int) -> None:
+        raise NotImplementedError
