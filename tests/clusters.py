@@ -2,14 +2,12 @@
 
 import os
 import secrets
-import signal
-import subprocess
-import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
-from helpers import eventually, free_port
+from openbook.settings import cache_folder
 
 ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -19,61 +17,24 @@ ENVIRONMENT = {
 }
 
 
-class Cluster:
-    def __init__(self, folder):
-        self.folder, self.address, self.nodes = folder, f"127.0.0.1:{free_port()}", []
-
-    def add_node(self, cores):
-        # Without this file, the head asks the cloud providers' metadata services where it runs, even with statistics off.
-        Path(self.folder, "ray_bootstrap_config.yaml").write_text("{}")
-        head = [
-            "--head",
-            "--port",
-            self.address.partition(":")[2],
-            "--include-dashboard=false",
-            "--temp-dir",
-            self.folder,
-        ]
-        options = [
-            "--block",
-            "--node-ip-address",
-            "127.0.0.1",
-            "--num-cpus",
-            str(cores),
-            "--object-store-memory",
-            "200000000",
-        ]
-        command = [
-            Path(sys.executable).with_name("ray"),
-            "start",
-            *(["--address", self.address] if self.nodes else head),
-            *options,
-        ]
-        log = Path(self.folder, f"node{len(self.nodes)}.log")
-        quick_to_notice = {"RAY_health_check_period_ms": "500", "RAY_health_check_initial_delay_ms": "500"}
-        environment = os.environ | ENVIRONMENT | quick_to_notice | {"HOME": self.folder, "PYTHONUNBUFFERED": "1"}
-        with log.open("w") as output:
-            self.nodes.append(
-                node := subprocess.Popen(command, env=environment, stdout=output, stderr=output, start_new_session=True)
-            )
-        eventually(lambda: "runtime started" in log.read_text() or node.poll() is not None)
-        assert node.poll() is None, log.read_text()
-        return node
-
-    def kill(self, node):
-        with suppress(ProcessLookupError):
-            os.killpg(node.pid, signal.SIGKILL)
-        node.wait()
-
-
 @contextmanager
 def running_cluster(*cores):
-    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder:
-        cluster = Cluster(folder)
+    """A node for each number of cores. The first is the head."""
+    with (
+        tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder,
+        patch.dict(os.environ, ENVIRONMENT),
+    ):
+        from ray.cluster_utils import Cluster
+
+        # Without this file, the head asks the cloud providers' metadata services where it runs, even with statistics off.
+        Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+        quick_to_notice = {"RAY_health_check_period_ms": "500", "RAY_health_check_initial_delay_ms": "500"}
+        cluster, node = Cluster(), {"object_store_memory": 200_000_000, "node_ip_address": "127.0.0.1"}
         try:
-            for count in cores:
-                cluster.add_node(count)
+            with patch.dict(os.environ, quick_to_notice | {"HOME": folder, "OPENBOOK_CACHE": str(cache_folder())}):
+                cluster.add_node(num_cpus=cores[0], include_dashboard=False, **node)
+                for count in cores[1:]:
+                    cluster.add_node(num_cpus=count, **node)
             yield cluster
         finally:
-            for node in reversed(cluster.nodes):
-                cluster.kill(node)
+            cluster.shutdown()

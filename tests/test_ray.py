@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from clusters import ENVIRONMENT, running_cluster
+from clusters import running_cluster
 from helpers import EXAMPLES, contents, eventually, free_port, prose, write
 
 import openbook
@@ -15,12 +15,6 @@ ON_BOTH_STORES = True
 def cluster(models):
     with running_cluster(1, 1) as started:
         yield started
-
-
-@pytest.fixture(autouse=True)
-def on_loopback(monkeypatch):
-    for name, value in ENVIRONMENT.items():
-        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture
@@ -59,16 +53,16 @@ def test_a_driver_that_is_killed_loses_nothing(cluster, book, library, new_index
 @pytest.mark.embedded_only
 def test_a_node_that_is_killed_midway_loses_nothing(cluster, library, new_index):
     def kill_a_node(progress):
-        if progress.task == "embedding" and progress.done and cluster.nodes[-1].poll() is None:
+        if progress.task == "embedding" and progress.done and cluster.worker_nodes:
             assert progress.done < progress.total / 2
-            cluster.kill(cluster.nodes[-1])
+            cluster.remove_node(*cluster.worker_nodes, allow_graceful=False)
 
     with openbook.open(new_index(), progress=kill_a_node) as book:
         report = book.add(library, ray=cluster.address)
-        assert cluster.nodes[-1].poll() is not None and report.embedded == book.status().passages
+        assert not cluster.worker_nodes and report.embedded == book.status().passages
         assert_equals_a_local_one(book, library, new_index())
 
 
-def test_a_cluster_that_is_not_there_is_one_line(run, docs):
+def test_a_cluster_that_is_not_there_is_one_line(cluster, run, docs):
     result = run("add", write(docs, {"a.md": "A."}), "--ray", f"127.0.0.1:{free_port()}")
     assert result.exit_code == 1 and "ray start --head" in result.stderr and result.stderr.count("\n") == 1

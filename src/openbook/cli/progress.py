@@ -61,6 +61,7 @@ class ProgressDisplay:
 
 def _line(progress: Progress, seconds: float) -> str:
     scale, digits, unit = (1e6, 1, "MB") if progress.task == "reading" else (1, 0, _UNITS[progress.task])
-    done, total, rate = (f"{n / scale:,.{digits}f}" for n in (progress.done, progress.total, progress.done / seconds))
+    done, total = (f"{n / scale:,.{digits}f}" for n in (progress.done, progress.total))
+    rate = f"{progress.done / seconds / scale:,.{1 if progress.task == 'asking' else digits}f}"
     minutes, rest = divmod(round(seconds * (progress.total - progress.done) / progress.done), 60)
     return f"{progress.task.capitalize()}: {done} of {total} {unit}, {rate} a second, {minutes}:{rest:02} left"

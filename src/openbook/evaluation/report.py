@@ -45,7 +45,7 @@ def report_page(run: Run, comparison: Comparison | None = None) -> str:
         f"<title>openbook evaluation {escape(run.name)}</title>"
         f"<style>{files(__package__).joinpath('report.css').read_text()}</style><main>"
         f"<h1>Evaluation {escape(run.name)}</h1><p class=note>{len(run.results):,} questions; {escape(settings)}. "
-        f"Lines and brackets are 95% bootstrap intervals.</p>{''.join(sections)}</main></html>"
+        f"Lines and brackets are 95% bootstrap intervals. A lead is openbook's, in pairs.</p>{''.join(sections)}</main></html>"
     )
 
 
@@ -88,7 +88,7 @@ def _baselines(run: Run) -> str:
     baselines, parts = run.baselines(), []
     for measure, own in run.scores(("right", "f1", "recall@5")).items():
         others = [
-            _bar(label_of(name), score.mean, interval(score), f"openbook {interval(lead, '+')}", score, "other")
+            _bar(label_of(name), score.mean, interval(score), f"lead {interval(lead, '+')}", score, "other")
             for name, measures in baselines.items()
             for score, lead in ([measures[measure]] if measure in measures else [])
         ]

@@ -6,6 +6,7 @@ from typing import Any
 
 from openbook.answering.judging import yes_or_no
 from openbook.book import Book
+from openbook.diagnosis.matching import Expected
 from openbook.errors import ModelError
 from openbook.evaluation.cases import Case
 from openbook.evaluation.labels import Labels
@@ -46,7 +47,7 @@ class Scorer:
     scope: dict[str, Any] = field(default_factory=dict)
 
     def score(self, case: Case) -> Result:
-        result = Result(case.key, case.question, (*case.answers, *case.quotes, *case.documents))
+        result = Result(case.key, case.question, tuple(dict.fromkeys((*case.answers, *case.quotes, *case.documents))))
         if not case.is_labelled:
             if self.answer:
                 self._score_answer(case, self.book.ask(case.question, history=case.history, **self.scope), result)
@@ -103,7 +104,9 @@ class Scorer:
         result.baselines["naive_rag"] = {"recall@5": ranking_scores(labels.ranking(naive), labels.gains)["recall@5"]}
         if not (self.answer and case.answers):
             return
-        given = list(case.quotes) or [hit.text for hit in found.evidence]
+        # A quote may be a few words that mean nothing without their passage.
+        given = [hit.text for hit in found.evidence]
+        given += [quote for quote in case.quotes if not any(map(Expected(quote).overlaps, given))]
         for name, texts in (
             ("no_retrieval", []),
             ("naive_rag", [hit.text for hit in naive]),
