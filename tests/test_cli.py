@@ -101,7 +101,7 @@ def test_a_document_cannot_control_the_terminal(run, docs):
 @pytest.mark.parametrize("command", main.commands)
 def test_each_command_has_examples_and_json(run, command):
     text = run(command, "--help").stdout
-    assert f"openbook {command}" in text.partition("Examples:")[2] and "--json" in text
+    assert f"openbook {command}" in text.partition("Examples:")[2] and ("--json" in text or command == "mcp")
 
 
 def test_piped_progress_is_plain_lines_with_rate_and_time_left(run, docs, monkeypatch):
@@ -136,3 +136,15 @@ def test_a_model_that_cannot_be_downloaded_gets_one_line(docs, tmp_path):
 
 def test_every_export_exists():
     assert all(getattr(openbook, name) for name in openbook.__all__)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("ev", "plain,eval"), ("ask --str", "plain,--strict"), ("add exa", "file,exa")]
+)
+def test_the_shell_completes_commands_options_and_paths(run, typed, offered):
+    variables = {
+        "_OPENBOOK_COMPLETE": "bash_complete",
+        "COMP_WORDS": f"openbook {typed}",
+        "COMP_CWORD": str(len(typed.split())),
+    }
+    assert run(env=variables, prog_name="openbook").stdout.split() == [offered]

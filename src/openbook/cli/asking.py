@@ -21,7 +21,7 @@ NO_ANSWER = 3
 
 @click.command()
 @click.argument("question")
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @click.option("--explain", is_flag=True, help="Also show each stage: its candidates, their scores and its time.")
 @options.strict
 @options.deep
@@ -79,7 +79,7 @@ def answered(book: "Book", question: str, as_json: bool, **asking: Any) -> Answe
 
 
 @click.command()
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
 @options.strict
 @options.deep
 @options.answering

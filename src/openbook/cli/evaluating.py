@@ -24,7 +24,7 @@ _limit = click.option("--limit", type=click.IntRange(1), metavar="N", help="Use 
 
 
 @click.command("eval")
-@click.argument("questions", required=False, metavar="[SET]")
+@click.argument("questions", required=False, type=options.PATH, metavar="[SET]")
 @_limit
 @click.option("--retrieval-only", is_flag=True, help="Generate no answers.")
 @click.option("--no-baselines", is_flag=True, help="Leave out the three baselines.")
@@ -138,7 +138,7 @@ def questions(
 
 
 @click.command()
-@click.argument("questions", required=False, metavar="[SET]")
+@click.argument("questions", required=False, type=options.PATH, metavar="[SET]")
 @_limit
 @click.option(
     "--keep-passages", is_flag=True, help="Do not try other passage sizes, which each embed a copy of the index."

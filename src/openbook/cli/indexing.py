@@ -29,7 +29,7 @@ def _metadata(pairs: tuple[str, ...]) -> dict[str, str | list[str]]:
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@click.argument("sources", nargs=-1, required=True, type=options.PATH, metavar="SOURCE...")
 @click.option("--allow", metavar="PRINCIPAL", multiple=True, help="Only these may see it. Repeat it for several.")
 @click.option("--meta", metavar="KEY=VALUE", multiple=True, help="Metadata for --where. Repeat it for several.")
 @click.option("--query", metavar="SQL", help="For a database: gives id, text, and perhaps title, allow and metadata.")
@@ -115,7 +115,7 @@ def sync(watch: bool, no_embed: bool, ray: str | None, embedder: str | None, ind
 
 
 @click.command()
-@click.argument("source")
+@click.argument("source", type=options.PATH)
 @options.shared
 def remove(source: str, index: str | None, as_json: bool) -> None:
     """Take a source and its text out of the index. Its files are not touched.
@@ -129,7 +129,7 @@ def remove(source: str, index: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("path")
+@click.argument("path", type=options.PATH)
 @click.argument("principals", nargs=-1, metavar="[PRINCIPAL]...")
 @click.option("--everyone", is_flag=True, help="Lift this path's rule.")
 @click.option("--reset", is_flag=True, help="Also lift the rules of everything under it.")
@@ -159,8 +159,8 @@ def allow(
 
 
 @click.command()
-@click.argument("source", metavar="FROM")
-@click.argument("target", metavar="TO")
+@click.argument("source", type=options.PATH, metavar="FROM")
+@click.argument("target", type=options.PATH, metavar="TO")
 @options.as_json
 def migrate(source: str, target: str, as_json: bool) -> None:
     """Copy an index, as a backup or to move it. Others may go on using it meanwhile.

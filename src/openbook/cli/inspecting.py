@@ -60,7 +60,7 @@ def _show_status(found: Status, with_skipped: bool) -> None:
 
 
 @click.command()
-@click.argument("document")
+@click.argument("document", type=options.PATH)
 @options.principals
 @options.shared
 def show(document: str, principals: list[str] | None, index: str | None, as_json: bool) -> None:

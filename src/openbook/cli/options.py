@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from openbook.book import Book
 
 F = TypeVar("F", bound=Callable[..., Any])
+PATH = click.Path(readable=False)  # It checks nothing, and makes the shell complete file names.
 
 index = click.option(
     "--index",
+    type=PATH,
     metavar="DIR",
     help="A folder or a postgresql:// address. Default: the nearest .openbook from here upward.",
 )

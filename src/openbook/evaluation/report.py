@@ -45,7 +45,8 @@ def report_page(run: Run, comparison: Comparison | None = None) -> str:
         f"<title>openbook evaluation {escape(run.name)}</title>"
         f"<style>{files(__package__).joinpath('report.css').read_text()}</style><main>"
         f"<h1>Evaluation {escape(run.name)}</h1><p class=note>{len(run.results):,} questions; {escape(settings)}. "
-        f"Lines and brackets are 95% bootstrap intervals. A lead is openbook's, in pairs.</p>{''.join(sections)}</main></html>"
+        "Lines and brackets are 95% bootstrap intervals."
+        f" A lead is openbook's, in pairs.</p>{''.join(sections)}</main></html>"
     )
 
 

@@ -1,0 +1,7 @@
+FROM python:3.12-slim
+COPY pyproject.toml README.md LICENSE /source/
+COPY src /source/src
+RUN pip install --no-cache-dir "/source[postgres]" && useradd --create-home openbook
+USER openbook
+WORKDIR /home/openbook
+RUN mkdir .cache
