@@ -9,9 +9,9 @@ from helpers import find, lacking, names, prose, serving, write
 import openbook
 from openbook.models import conversion, runtime
 from openbook.models.choice import embedder_for, reranker_for
-from openbook.models.local import LocalEmbedder, LocalReranker
+from openbook.models.local import LocalEmbedder, LocalReranker, LocalVerifier
 from openbook.models.published import Published
-from openbook.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from openbook.settings import DEFAULT_EMBEDDER, DEFAULT_RERANKER, DEFAULT_VERIFIER
 
 # Outputs of sentence-transformers in float32, made by reference/make.py.
 REFERENCE = json.loads((Path(__file__).parent / "reference" / "outputs.json").read_text("utf-8"))
@@ -36,6 +36,12 @@ def test_vectors_match_the_reference_implementation(models, name):
 def test_reranker_scores_match_the_reference_implementation(models):
     scores = LocalReranker(DEFAULT_RERANKER).score(REFERENCE["query"], REFERENCE["passages"])
     assert scores == pytest.approx(REFERENCE["reranker"], abs=0.3)
+
+
+def test_entailment_matches_the_reference_implementation(models):
+    expected = [entailed - np.logaddexp(denied, neutral) for denied, entailed, neutral in REFERENCE["verifier"]]
+    odds = LocalVerifier(DEFAULT_VERIFIER).entailment(REFERENCE["claim"], REFERENCE["passages"])
+    assert odds == pytest.approx(expected, abs=0.6)
 
 
 def test_the_roberta_family_is_mapped_exactly(tmp_path, monkeypatch):

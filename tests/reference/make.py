@@ -15,6 +15,7 @@ from sentence_transformers import CrossEncoder, SentenceTransformer
 
 HERE = Path(__file__).parent
 QUERY = "How long do I have to return a bicycle?"
+CLAIM = "A bicycle can be returned."
 PASSAGES = ["Customers may return a bicycle within 30 days of delivery.", "Der Laden öffnet um 9 Uhr; call +31 10 555."]
 EMBEDDERS = {
     "sentence-transformers/all-MiniLM-L6-v2": ("", ""),
@@ -28,9 +29,8 @@ def vectors(model, texts):
     return rows.astype(float).round(3).tolist()
 
 
-def logits(model):
-    pairs = [(QUERY, passage) for passage in PASSAGES]
-    return CrossEncoder(str(model)).predict(pairs, activation_fn=lambda raw: raw).astype(float).round(3).tolist()
+def logits(model, pairs=tuple((QUERY, passage) for passage in PASSAGES)):
+    return CrossEncoder(str(model)).predict(list(pairs), activation_fn=lambda raw: raw).astype(float).round(3).tolist()
 
 
 def tiny(name, kind):
@@ -40,7 +40,7 @@ def tiny(name, kind):
     tokenizer.post_processor = tokenizers.processors.TemplateProcessing(
         single="<s> $A </s>", pair="<s> $A </s> </s> $B </s>", special_tokens=[("<s>", 0), ("</s>", 2)]
     )
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = transformers.XLMRobertaConfig(
         vocab_size=len(pieces),
         max_position_embeddings=130,
@@ -71,6 +71,8 @@ outputs = {
         name: vectors(name, [q + QUERY, *(p + text for text in PASSAGES)]) for name, (q, p) in EMBEDDERS.items()
     },
     "reranker": logits("cross-encoder/ms-marco-MiniLM-L6-v2"),
+    "verifier": logits("cross-encoder/nli-MiniLM2-L6-H768", [(passage, CLAIM) for passage in PASSAGES]),
+    "claim": CLAIM,
     "tiny": {
         "embedder": vectors(embedder, PASSAGES),
         "reranker": logits(tiny("tiny-reranker", transformers.XLMRobertaForSequenceClassification)),

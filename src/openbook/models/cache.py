@@ -13,7 +13,7 @@ from openbook.models.published import WEIGHTS, Published
 from openbook.settings import cache_folder
 
 Role = Literal["embedder", "reranker", "generator", "verifier"]
-_LAYOUT = 1  # Raise it when conversion changes what it writes.
+_LAYOUTS = {"embedder": 1, "generator": 1, "reranker": 2, "verifier": 2}  # Raise one when its conversion changes.
 _FACTS = "openbook.json"
 
 
@@ -33,7 +33,7 @@ def prepare(name: str, role: Role) -> tuple[Path, dict[str, Any]]:
 
 
 def _folder_name(name: str, role: Role) -> str:
-    key = f"{_LAYOUT} {role} {name}"
+    key = f"{_LAYOUTS[role]} {role} {name}"
     if (weights := Path(name) / WEIGHTS).is_file():  # A local model may be trained again in place.
         key += f" {weights.resolve()} {weights.stat().st_size} {weights.stat().st_mtime_ns}"
     readable = re.sub(r"[^\w.-]", "-", Path(name).name)[:60]

@@ -8,7 +8,9 @@ import numpy as np
 from ctranslate2 import specs
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
 
+from openbook.models import head
 from openbook.models.prefixes import prefixes_of
 from openbook.models.published import Published
 from openbook.settings import PRECISION
@@ -16,6 +18,11 @@ from openbook.settings import PRECISION
 _ENCODERS = ("bert", "roberta", "xlm-roberta")
 _ACTIVATIONS = {"gelu": specs.Activation.GELU, "gelu_new": specs.Activation.GELUTanh, "relu": specs.Activation.RELU}
 _ENGLISH_VOCABULARIES = (30522, 28996, 50265, 32128)  # By size: those of BERT (uncased and cased), RoBERTa and T5.
+_LAYER_PARTS = (
+    *(f"attention.self.{name}" for name in ("query", "key", "value")),
+    *(f"{side}output.{name}" for side in ("attention.", "") for name in ("dense", "LayerNorm")),
+    "intermediate.dense",
+)
 _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "cls", "cls_token": "cls"}
 
 
@@ -30,6 +37,8 @@ def convert(model: Published, role: str, folder: Path) -> dict[str, Any]:
     spec.optimize(quantization=PRECISION)
     folder.mkdir()
     spec.save(str(folder))
+    if "head" in facts:
+        save_file(facts.pop("head"), folder / head.FILE)
     return facts | {"only_english": model.config.get("vocab_size") in _ENGLISH_VOCABULARIES}
 
 
@@ -67,7 +76,7 @@ def _embedder(model: Published) -> tuple[Any, dict[str, Any]]:
         raise model.beyond_runtime(f"its pooling ({mode}) is neither the mean of all tokens nor the first token")
     options = model.json("sentence_bert_config.json")
     query_prefix, passage_prefix = _prefixes(model)
-    return _encoder(model, _Weights(model), pooler=None), {
+    return _encoder(model, _Weights(model), model.config["num_hidden_layers"]), {
         "window": min(options.get("max_seq_length") or _positions(model), _positions(model)),
         "lower_case": bool(options.get("do_lower_case")),
         "pooling": _POOLINGS[mode],
@@ -86,15 +95,13 @@ def _prefixes(model: Published) -> tuple[str, str]:
 def _reranker(model: Published) -> tuple[Any, dict[str, Any]]:
     if len(_labels(model)) != 1:
         raise model.refusal("a reranker must be a cross-encoder that gives one score")
-    spec, facts = _classifier(model)
-    return spec, facts | {"weight": facts["weight"][0], "bias": facts["bias"][0]}
+    return _classifier(model)
 
 
 def _verifier(model: Published) -> tuple[Any, dict[str, Any]]:
-    if "entailment" not in (labels := _labels(model)):
+    if "entailment" not in _labels(model):
         raise model.refusal("a verifier must be a cross-encoder with a label named entailment")
-    spec, facts = _classifier(model)
-    return spec, facts | {"labels": labels}
+    return _classifier(model)
 
 
 def _labels(model: Published) -> list[str]:
@@ -104,12 +111,31 @@ def _labels(model: Published) -> list[str]:
 
 
 def _classifier(model: Published) -> tuple[Any, dict[str, Any]]:
+    """All but the last layer. That one's weights go under "head", and `head.py` runs it."""
     _check_encoder(model)
-    is_bert = model.config["model_type"] == "bert"
-    pooler, head = ("pooler.dense", "classifier") if is_bert else ("classifier.dense", "classifier.out_proj")
-    weights = _Weights(model)
-    facts = {"weight": weights[f"{head}.weight"].tolist(), "bias": weights[f"{head}.bias"].tolist()}
-    return _encoder(model, weights, pooler), facts | {"window": min(_positions(model), 512)}
+    config, weights = model.config, _Weights(model)
+    if (last := config["num_hidden_layers"] - 1) < 1:
+        raise model.beyond_runtime("it has only one layer")
+    on_top = (
+        ("pooler.dense", "classifier")
+        if config["model_type"] == "bert"
+        else ("classifier.dense", "classifier.out_proj")
+    )
+    names = {name: f"encoder.layer.{last}.{name}" for name in _LAYER_PARTS} | dict(
+        zip(("pooler", "classifier"), on_top, strict=True)
+    )
+    return _encoder(model, weights, last), {
+        "head": {
+            f"{ours}.{kind}": weights[f"{theirs}.{kind}"]
+            for ours, theirs in names.items()
+            for kind in ("weight", "bias")
+        },
+        "heads": config["num_attention_heads"],
+        "activation": config["hidden_act"],
+        "epsilon": config["layer_norm_eps"],
+        "labels": _labels(model),
+        "window": min(_positions(model), 512),
+    }
 
 
 def _check_encoder(model: Published) -> None:
@@ -129,10 +155,10 @@ def _positions(model: Published) -> int:
     return int(model.config["max_position_embeddings"]) - _first_position(model)
 
 
-def _encoder(model: Published, weights: _Weights, pooler: str | None) -> Any:
+def _encoder(model: Published, weights: _Weights, layers: int) -> Any:
     config = model.config
     encoder = specs.TransformerEncoderSpec(
-        config["num_hidden_layers"],
+        layers,
         config["num_attention_heads"],
         pre_norm=False,
         activation=_ACTIVATIONS[config["hidden_act"]],
@@ -154,9 +180,7 @@ def _encoder(model: Published, weights: _Weights, pooler: str | None) -> Any:
         weights.linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
         weights.linear(layer.ffn.linear_1, f"{at}.output.dense")
         weights.norm(layer.ffn.layer_norm, f"{at}.output.LayerNorm")
-    spec = specs.TransformerEncoderModelSpec(encoder, pooling_layer=pooler is not None)
-    if pooler:
-        weights.linear(spec.pooler_dense, pooler)
+    spec = specs.TransformerEncoderModelSpec(encoder)
     spec.config.layer_norm_epsilon = config["layer_norm_eps"]
     spec.config.unk_token = "0"
     spec.register_vocabulary(_numerals(len(encoder.embeddings[0].weight)))

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from openbook.models.cache import Role, prepare
+from openbook.models.head import Head
 from openbook.models.protocols import Generation, Vectors
 from openbook.models.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from openbook.models.runtime import EncoderRuntime, Tokens, TranslatorRuntime
 
+_PAIRS_AT_ONCE = 64
 _loading = threading.Lock()
 _tokenizer = cache(Tokenizer)
 
@@ -94,16 +96,24 @@ class LocalEmbedder(_LocalModel):
                 pieces.append((ids, [0] * len(ids)))
         runtime: EncoderRuntime = self._load()
         lengths = np.array([[len(ids)] for ids, _ in pieces], np.float32)
-        sums = np.add.reduceat(runtime.run(pieces, self._facts["pooling"]) * lengths, firsts)
+        pooled = slice(None if self._facts["pooling"] == "mean" else 1)
+        sums = np.add.reduceat(
+            np.stack(runtime.run(pieces, lambda tokens: tokens[pooled].mean(axis=0))) * lengths, firsts
+        )
         return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True))
 
 
 class _CrossEncoder(_LocalModel):
+    @cached_property
+    def _head(self) -> Head:
+        return Head(*self._prepared)
+
     def _logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
         window = self._facts["window"]
         inputs = [(_within(ids, window), _within(segments, window)) for ids, segments in self._tokenizer.framed(pairs)]
         runtime: EncoderRuntime = self._load()
-        return np.asarray(runtime.run(inputs, "pooler") @ np.transpose(self._facts["weight"]) + self._facts["bias"])
+        batches = (inputs[start : start + _PAIRS_AT_ONCE] for start in range(0, len(inputs), _PAIRS_AT_ONCE))
+        return np.concatenate([self._head.logits(runtime.run(batch, np.copy)) for batch in batches])
 
     def _shortened(self, text: str, tokens: int) -> str:
         while self.count_tokens([text])[0] > tokens:
@@ -118,7 +128,7 @@ class LocalReranker(_CrossEncoder):
         if not texts:
             return []
         query = self._shortened(query, self._facts["window"] // 2)  # Leave room for the passage.
-        return [float(logit) for logit in self._logits([(query, text) for text in texts])]
+        return [float(logit) for logit in self._logits([(query, text) for text in texts])[:, 0]]
 
 
 class LocalVerifier(_CrossEncoder):

@@ -47,8 +47,8 @@ class EncoderRuntime:
         self._batch = _GPU_BATCH if self._model.device == "cuda" else 1
         self._threads = ThreadPoolExecutor(cores, thread_name_prefix="openbook-model")
 
-    def run(self, inputs: Sequence[Tokens], pooling: str) -> Vectors:
-        """One row an input: the "mean" of its tokens' outputs, the first token's ("cls"), or the "pooler" layer's."""
+    def run(self, inputs: Sequence[Tokens], keep: Callable[[Vectors], Vectors]) -> list[Vectors]:
+        """For each input, what `keep` makes of its tokens' outputs. It must copy whatever it keeps."""
         longest_first = sorted(range(len(inputs)), key=lambda at: -len(inputs[at][0]))
         batches = [
             [inputs[at] for at in longest_first[start : start + self._batch]]
@@ -56,18 +56,15 @@ class EncoderRuntime:
         ]
         # A lone query runs here, so that it never queues behind a long run of passages.
         run_each = map if len(batches) == 1 else self._threads.map
-        rows = np.concatenate(list(run_each(lambda batch: self._forward(batch, pooling), batches)))
-        return rows[np.argsort(longest_first)]
+        kept = [each for found in run_each(lambda batch: self._forward(batch, keep), batches) for each in found]
+        return [kept[at] for at in np.argsort(longest_first)]
 
-    def _forward(self, batch: list[Tokens], pooling: str) -> Vectors:
+    def _forward(self, batch: list[Tokens], keep: Callable[[Vectors], Vectors]) -> list[Vectors]:
         output = self._model.forward_batch([ids for ids, _ in batch], token_type_ids=[types for _, types in batch])
-        found = output.pooler_output if pooling == "pooler" else output.last_hidden_state
+        found = output.last_hidden_state
         if self._model.device == "cuda":
             found = found.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu)
-        values = np.asarray(found)
-        if pooling == "mean":
-            return np.stack([row[: len(ids)].mean(axis=0) for row, (ids, _) in zip(values, batch, strict=True)])
-        return np.array(values if pooling == "pooler" else values[:, 0])
+        return [keep(row[: len(ids)]) for row, (ids, _) in zip(np.asarray(found), batch, strict=True)]
 
 
 class TranslatorRuntime:
