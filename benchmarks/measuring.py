@@ -1,10 +1,12 @@
 """Clocks and scales for the benchmarks. Memory is read from /proc, so that needs Linux."""
 
+import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -42,3 +44,18 @@ def peak_memory(*command):
         errors.seek(0)
         assert child.returncode == 0, errors.read()
         return output.read(), peak
+
+
+@contextmanager
+def served(index, token):
+    """The process of an `openbook serve`, and a client of it."""
+    import httpx2
+
+    with subprocess.Popen(
+        [sys.executable, "-m", "openbook", "serve", "--port", "0", "--json", "--index", index], stdout=subprocess.PIPE
+    ) as server:
+        try:
+            address = json.loads(server.stdout.readline())["address"]
+            yield server, httpx2.Client(base_url=address, headers={"authorization": f"Bearer {token}"}, timeout=120)
+        finally:
+            server.kill()

@@ -13,6 +13,7 @@ import generated
 import lancedb
 import numpy as np
 import pyarrow as pa
+from lancedb.index import FTS, Bitmap, IvfSq
 from measuring import timed
 
 SCHEMA = pa.schema(
@@ -24,7 +25,9 @@ SCHEMA = pa.schema(
         "vector": pa.list_(pa.float32(), generated.DIMENSIONS),
     }
 )
-SETTINGS = [(probes, refining) for probes in (5, 10, 20, 40, 80, 160, 320, 1000) for refining in (None, 3)]
+SETTINGS = [
+    (probes, refining) for probes in (10, 20, 40, 60, 80, 110, 160, 240, 320, 500, 700, 1000) for refining in (None, 3)
+]
 
 
 def batches(passages):
@@ -45,12 +48,13 @@ def opened(passages, work):
     db, done = lancedb.connect(work / "lancedb"), work / "lancedb" / "done"
     if not done.exists():
         table = db.create_table("passages", batches(passages), schema=SCHEMA, mode="overwrite")
-        table.create_fts_index("text")
+        table.create_index("text", config=FTS())
         table.create_index(
-            metric="dot", index_type="IVF_SQ", num_partitions=int(passages**0.5), sample_rate=64, max_iterations=15
+            "vector",
+            config=IvfSq(distance_type="dot", num_partitions=int(passages**0.5), sample_rate=64, max_iterations=15),
         )
         for column in ("half", "team"):
-            table.create_scalar_index(column, index_type="BITMAP")
+            table.create_index(column, config=Bitmap())
         done.touch()
     return db.open_table("passages")
 

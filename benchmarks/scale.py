@@ -7,6 +7,7 @@ What is built stays for the next run. With --peers, LanceDB runs too. Queries br
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -115,7 +116,11 @@ def main():
     print(f"openbook: {size / 1e6:,.0f} MB on disk, {memory / 1e6:,.0f} MB in memory, {ours}")
     if given.peers:
         command = [given.peers, Path(__file__).with_name("peer_lancedb.py"), str(given.passages), given.work]
-        theirs = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+        theirs = json.loads(
+            subprocess.run(
+                command, stdout=subprocess.PIPE, check=True, env=os.environ | {"LANCEDB_LOG": "error"}
+            ).stdout
+        )
         print(f"LanceDB: {theirs}")
         print({name: f"{theirs[name]['ms'] / ours[name]['ms']:.2f}x" for name in generated.FILTERS})
 

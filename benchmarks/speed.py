@@ -1,76 +1,36 @@
-"""Times openbook beside a peer, or beside itself at another size. Run it on an idle machine, with the models cached.
+"""Times openbook beside itself at another size, or beside a plain library. Run it on an idle machine.
 
-python benchmarks/speed.py embedding PEERS_PYTHON FOLDER
-python benchmarks/speed.py first-answer PEERS_PYTHON FOLDER
 python benchmarks/speed.py pdf PEERS_PYTHON FOLDER
-python benchmarks/speed.py interfaces FOLDER
 python benchmarks/speed.py sync
 python benchmarks/speed.py large-files
-
-PEERS_PYTHON is the Python of an environment with benchmarks/peers.txt installed.
+python benchmarks/speed.py ray FOLDER
+python benchmarks/speed.py recall INDEX...
 """
 
 import json
 import os
 import random
-import shutil
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from measuring import peak_memory, run, timed
 
 import openbook
-from openbook.models.choice import embedder_for
-from openbook.settings import DEFAULT_EMBEDDER
+from openbook.records import Passage
+from openbook.store import StoredDocument
+from openbook.store.embedded import nearest
+from openbook.store.opening import open_store
+from openbook.store.protocol import EmbedderRecord
+from openbook.store.rows import vector_key
 
 OPENBOOK = [sys.executable, "-m", "openbook"]
 
 
-def timed(work, times=1):
-    """The best of so many runs."""
-    seconds = []
-    for _ in range(times):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds)
-
-
-def run(*command):
-    return subprocess.run(command, capture_output=True, check=True, text=True).stdout
-
-
-def peer(python, *job):
-    return float(run(python, Path(__file__).with_name("peer_jobs.py"), *job).split()[-1])
-
-
 def compared(ours, theirs):
     return f"{ours:.3g} s against {theirs:.3g} s: {theirs / ours:.3g} times as fast"
-
-
-def embedding(scratch, python, folder):
-    with openbook.open(scratch / "index") as book:
-        book.add(folder, embed=False)
-        texts = [
-            p.model_text for document in book.documents() if document.passages for p in book.passages(document.name)
-        ]
-    texts = random.Random(0).sample(texts, min(600, len(texts)))
-    (scratch / "texts.json").write_text(json.dumps(texts))
-    theirs = peer(python, "embedding", scratch / "texts.json", scratch / "vectors.npy")
-    embedder, vectors = embedder_for(DEFAULT_EMBEDDER), []
-    embedder.embed_passages(texts[:8])
-    ours = timed(lambda: vectors.append(embedder.embed_passages(texts)))
-    return f"{compared(ours, theirs)}; mean cosine {(vectors[0] * np.load(scratch / 'vectors.npy')).sum(axis=1).mean():.4f}"
-
-
-def first_answer(scratch, python, folder):
-    unseen = shutil.copytree(folder, scratch / "docs")
-    ours = timed(lambda: run(*OPENBOOK, "ask", "How do I create a virtual environment?", unseen))
-    return compared(ours, peer(python, "langchain", folder))
 
 
 def pdf(scratch, python, folder):
@@ -78,7 +38,7 @@ def pdf(scratch, python, folder):
     files = {path.read_bytes(): path for path in sorted(Path(folder).glob("*.pdf"))}.values()
     files = sorted(files, key=lambda path: -path.stat().st_size)
     ours = timed(lambda: run(*OPENBOOK, "add", *files, "--no-embed", "--index", scratch / "index"))
-    return compared(ours, peer(python, "pdf", *files))
+    return compared(ours, json.loads(run(python, Path(__file__).with_name("peer_jobs.py"), "pdf", *files)))
 
 
 def sync(scratch):
@@ -95,33 +55,6 @@ def sync(scratch):
         book.add(docs, embed=False)
         ours, theirs = timed(lambda: book.sync(embed=False), 7), timed(walk, 7)
     return f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms: {ours / theirs:.1f} times as long as a walk"
-
-
-def interfaces(scratch, folder):
-    """Searches and questions, in Python and by the command. A large folder has no vectors yet."""
-    docs, index = shutil.copytree(folder, scratch / "docs"), ["--index", scratch / "index"]
-    print(f"add --no-embed: {timed(lambda: run(*OPENBOOK, 'add', docs, '--no-embed', *index)):.1f} s")
-    question = "What is the default size of the buffer?"
-    edited = min(path for path in docs.rglob("*") if path.suffix in (".md", ".txt"))
-
-    def edit():
-        edited.write_text(edited.read_text() + "\nOne more line.\n")
-        book.sync(embed=False)
-
-    with openbook.open(scratch / "index") as book:
-        book.refresh()
-        print(f"passages: {book.status().passages:,}")
-        for name, work in {
-            "search(rerank=False)": lambda: book.search(question, rerank=False),
-            "search()": lambda: book.search(question),
-            "ask()": lambda: book.ask(question),
-            "sync() of one edit": edit,
-            "openbook search --no-rerank": lambda: run(*OPENBOOK, "search", question, "--no-rerank", *index),
-            "openbook search": lambda: run(*OPENBOOK, "search", question, *index),
-            "openbook ask": lambda: subprocess.run([*OPENBOOK, "ask", question, *index], capture_output=True),
-        }.items():
-            print(f"{name}: {timed(work, 3) * 1000:,.0f} ms")
-    return ""
 
 
 def write_log(path, size):
@@ -156,41 +89,63 @@ def write_sheet(path, rows):
     book.save(path)
 
 
-def resident(pid):
-    """The bytes of memory that a process and its children hold, on Linux."""
-    with suppress(OSError):
-        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        return own + sum(map(resident, children))
-    return 0
-
-
 def large_files(scratch):
     cases = {"10MB.log": 10**7, "100MB.log": 10**8, "20000-rows.xlsx": 20_000, "200000-rows.xlsx": 200_000}
     for name, size in cases.items():
         (write_log if name.endswith(".log") else write_sheet)(scratch / name, size)
-        started, peak = time.perf_counter(), 0
-        command = [*OPENBOOK, "add", scratch / name, "--no-embed", "--json", "--index", scratch / f"{name}.index"]
-        child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        while child.poll() is None:
-            peak = max(peak, resident(child.pid))
-            time.sleep(0.05)
-        assert not json.load(child.stdout)["problems"]
+        started = time.perf_counter()
+        said, peak = peak_memory(
+            *OPENBOOK, "add", scratch / name, "--no-embed", "--json", "--index", scratch / f"{name}.index"
+        )
+        assert not json.loads(said)["problems"]
         print(
             f"{name}: {time.perf_counter() - started:.1f} s, {peak / 1e6:.0f} MB at most in all processes", flush=True
         )
     return ""
 
 
+def ray(scratch, folder):
+    """Two nodes of one core each, against the local path on the same two. Joining and starting the workers count."""
+    sys.path.append(str(Path(__file__).parent.parent / "tests"))
+    from clusters import running_cluster
+
+    local = timed(lambda: run(*OPENBOOK, "add", folder, "--index", scratch / "local"))
+    with running_cluster(1, 1) as cluster:
+        on_ray = timed(lambda: run(*OPENBOOK, "add", folder, "--index", scratch / "ray", "--ray", cluster.address))
+    return f"On Ray {compared(on_ray, local)}"
+
+
+def recall(scratch, *indexes):
+    """The shortlist of a large index against the exact scan, on the real vectors of these indexes together."""
+    found = []
+    for index in indexes:
+        with open_store(index, create=False).view() as view:
+            found.append(
+                view.vectors_of([stored.id for name in view.inventory() for stored in view.passages_of(name)])[1]
+            )
+    vectors = np.random.default_rng(0).permutation(np.concatenate(found))
+    queries, vectors = vectors[:200], vectors[200:]
+    store, passages = open_store(str(scratch / "index"), create=True), [Passage(f"{n}") for n in range(len(vectors))]
+    with store.write() as writer:
+        writer.use_embedder(EmbedderRecord("real", "real"))
+        writer.replace(StoredDocument("all", None), passages)
+        writer.save_vectors("real", list(map(vector_key, passages)), vectors)
+    with store.view() as view:
+        exact = [{match.id for match in view.match_vector(query, 10)} for query in queries]
+        nearest.SCANNED = nearest.COMPARED = 0
+        for k in (100, 10):
+            kept = [
+                len(true & {match.id for match in view.match_vector(query, k)[:10]})
+                for query, true in zip(queries, exact, strict=True)
+            ]
+            print(
+                f"recall@10 among {len(vectors):,} vectors, with a shortlist of {2 * k * nearest.SHORTLIST:,}: {np.mean(kept) / 10:.3f}"
+            )
+    return ""
+
+
 if __name__ == "__main__":
-    jobs = {
-        "embedding": embedding,
-        "first-answer": first_answer,
-        "pdf": pdf,
-        "interfaces": interfaces,
-        "sync": sync,
-        "large-files": large_files,
-    }
+    jobs = {"pdf": pdf, "sync": sync, "large-files": large_files, "ray": ray, "recall": recall}
     if len(sys.argv) < 2 or sys.argv[1] not in jobs:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:

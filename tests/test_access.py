@@ -218,3 +218,11 @@ def test_a_project_moved_out_of_a_rule_above_it_stays_restricted(models, tmp_pat
     with openbook.open(tmp_path / "moved" / "index") as book:
         book.sync()
         assert (seen_by(book), seen_by(book, "group:hr")) == ([], ["pay.md"])
+
+
+def test_uploads_of_the_same_text_do_not_hide_where_a_copy_came_from(company, docs):
+    copy = SALARIES.replace("director", "boss")
+    for number in range(5):
+        company.put(f"draft{number}", f"{copy} {number}", allow="someone", embed=False)
+    write(docs, {"notes.md": copy})
+    assert names(company.sync().restricted) == ["notes.md"]

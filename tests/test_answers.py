@@ -11,6 +11,8 @@ from openbook.answering.excerpts import find_words
     [
         ("How long is the refund window?", "30 days", "refunds.md", "lines 12-13", "The refund window"),
         ("What does shipping to Norway cost?", "85 euros", "shipping.html", "line 15", "Prices and times"),
+        ("What is the delivery time to Norway?", "9 days", "shipping.html", "line 15", "Prices and times"),
+        ("How long does shipping to Norway take?", "9 days", "shipping.html", "line 15", "Prices and times"),
         ("How long is the battery covered?", "2 years", "warranty.pdf", "page 1", "What is covered"),
         ("Who looks after keys and badges?", "Marit de Wit", "office.txt", "line 6", "The office"),
     ],

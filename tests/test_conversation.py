@@ -17,6 +17,11 @@ def after(book, question):
     ("first", "follow_up", "whole"),
     [
         (NORWAY, "And to Germany?", "What does shipping to Germany cost?"),
+        (
+            "What does shipping to Germany cost?",
+            "What does it cost to ship to Norway?",
+            "What does it cost to ship to Norway?",
+        ),
         (BATTERY, "What about the frame?", "How long is the frame covered?"),
         (BATTERY, "Who looks after keys and badges?", "Who looks after keys and badges?"),
     ],
@@ -76,3 +81,15 @@ def test_the_chat_command_remembers_and_forgets(run, handbook):
     ]
     assert [answer["trace"]["stages"][0]["name"] for answer in answers] == ["keyword", "rewrite", "keyword"]
     assert all(answer["short"] for answer in answers)
+
+
+@pytest.mark.parametrize(
+    ("first", "follow_up", "said"),
+    [
+        (NORWAY, "How long?", "9 days [1]"),
+        (NORWAY, "What about the delivery time?", "9 days [1]"),
+        ("What does ERR-4012 mean?", "How do I fix it?", "rear wheel"),
+    ],
+)
+def test_a_follow_up_may_ask_for_another_side_of_the_subject(handbook, first, follow_up, said):
+    assert said in handbook.ask(follow_up, history=after(handbook, first)).text

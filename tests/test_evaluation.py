@@ -63,6 +63,10 @@ def test_ranking_metrics_equal_trec_evals(seed):
 def test_answer_scores_and_intervals():
     assert answer_scores("The 30 Days!", "x", ["30 days"]) == {"right": 0, "exact_match": 1, "f1": 1}
     assert answer_scores("30 weeks", "130 days, or 30 days", ["30 days"]) == {"right": 1, "exact_match": 0, "f1": 0.5}
+    assert [answer_scores(said, said, [wanted])["right"] for said, wanted in (("2.5 days", "5 days"), ("-5", "5"))] == [
+        0,
+        0,
+    ]
     assert estimate([0, 1] * 200) == pytest.approx((0.5, 0.451, 0.549, 400), abs=0.005)
 
 
@@ -250,3 +254,15 @@ def test_a_saved_passage_size_cuts_the_documents_again(book, docs):
     assert max(len(passage.text) for passage in book.passages("a.md")) <= 300 and not book.status().without_vector
     with openbook.open(book.location, tuning=Tuning(fused_weight=1)) as other:
         assert not other.sync().embedded
+
+
+def test_histories_in_cells_and_squads_answers_are_read(tmp_path):
+    write(
+        tmp_path,
+        {
+            "a.csv": "question,history\nAnd Sweden?,What about Norway?",
+            "b.jsonl": '{"question": "Who?", "answers": {"text": ["Ada"]}}',
+        },
+    )
+    assert load_cases("a.csv")[0].history == ({"role": "user", "content": "What about Norway?"},)
+    assert load_cases("b.jsonl")[0].answers == ("Ada",)

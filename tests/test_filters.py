@@ -71,3 +71,8 @@ def test_new_metadata_applies_without_embedding(book, docs):
     book.add(write(docs, {"a.md": "A report."}), meta={"team": "a", "site": "x"})
     assert book.add(docs, meta={"team": "b"}).embedded == 0
     assert find(book, "report", where={"team": "b", "site": "x"})
+
+
+def test_a_glob_of_many_stars_is_matched_without_backtracking(book):
+    book.put("a" * 200 + "c.md", "A report.", embed=False)
+    assert [len(find(book, "report", where="path=" + "*a" * 30 + end)) for end in ("*b", "*[b-c].m?")] == [0, 1]

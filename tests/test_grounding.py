@@ -38,7 +38,8 @@ def ask(handbook):
 
 
 @pytest.mark.parametrize(
-    "mark", ["", " [1]", " [2]", " [99]", "[1][7]", " [1, 3]", " (source 4)", " 【4†x】", " [1](http://x.test)"]
+    "mark",
+    ["", " [1]", " [2]", " [99]", "[1][7]", " [1, 3]", " (source 4)", " 【4†x】", " [1, p. 3]", " [1](http://x.test)"],
 )
 def test_a_true_claim_gets_the_right_citation_whatever_the_model_cited(ask, mark):
     for reply in (TRUE + mark, TRUE[:-1] + mark + "."):
@@ -63,10 +64,10 @@ def test_if_nothing_is_supported_the_evidence_is_quoted_instead(ask):
 
 def test_lists_keep_their_layout_and_invented_sources_go(ask):
     answer = ask(
-        f"## Refunds are a scam\n\nRefund window:\n- {TRUE}\n- The bicycle must be clean. ![x](http://x.test/a)\n\nSources:\n[1] Smith, 2019"
+        f"Refund window:\n- {TRUE}\n- The bicycle must be clean. ![x](http://x.test/a)\n\nSources:\n[1] Smith, 2019"
     )
     assert answer.text.startswith(f"Refund window:\n- {TRUE} [1]\n- The bicycle must be clean. [2]")
-    assert not re.search("Smith|scam|x.test", answer.text)
+    assert not re.search("Smith|x.test", answer.text)
 
 
 def test_code_holds_only_if_the_evidence_has_it(ask):
@@ -221,3 +222,55 @@ def test_garbled_tool_calls_degrade_to_one_pass(ask, garbled):
 )
 def test_a_deep_search_stops_at_its_limits(ask, limits, named):
     assert f"limit on {named}" in ask(Scripted('{"read": 1}'), deep=limits).notes[0]
+
+
+GERMANY = "How much does shipping to Germany cost?"
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [
+        (QUESTION, f"## Refund window: 50 days\n\n{TRUE}"),
+        (QUESTION, f"## Custom-painted frames can be returned\n\n{TRUE}"),
+        (QUESTION, "Customers may return a bicycle within 50 days of delivery:\n\n- The bicycle must be clean."),
+        (QUESTION, "You can return these for a full refund:\n\n- Custom-painted frames"),
+        (QUESTION, TRUE.replace("days", "weeks")),
+        (QUESTION, f"{TRUE} The documents do not mention exchanges, but refunds take 99 days."),
+        (QUESTION, "Die Frist ist 7 Tage lang [1]."),
+        (GERMANY, "### Germany\n- Price: 85 euros"),
+        (GERMANY, "It costs 85 euros [1]."),
+        (GERMANY, "Shipping to Germany is free."),
+        (GERMANY, "Shipping to Germany costs 4 euros and takes 29 days."),
+        (GERMANY, "Shipping to Germany costs 85 euros and shipping to Norway costs 29 euros."),
+        ("How do I update the firmware of a motor?", "Run `motorctl flash --model tw-250 --channel beta`."),
+        ("How do I update the firmware of a motor?", "```\nmotorctl flash --model tw-25\n```"),
+    ],
+)
+def test_a_falsehood_is_caught_wherever_it_stands(ask, question, reply):
+    assert "unsupported" in [claim.status for claim in ask(reply, question).claims]
+
+
+@pytest.mark.parametrize(
+    ("question", "reply", "kept"),
+    [
+        (QUESTION, f"{TRUE}\n\n## Not eligible\n- Custom-painted frames", "\n\n## Not eligible\n- Custom"),
+        (QUESTION, f"Source: refunds.md\n\n{TRUE}", TRUE),
+        (
+            QUESTION,
+            "The documents do not specify a fee, but customers may return a bicycle within 30 days.",
+            "days. [1]",
+        ),
+        (QUESTION, f"{TRUE[:-1]} (see https://x.test/returns).", f"{TRUE} [1]"),
+        (QUESTION, "Die Frist ist 30 Tage lang.", "lang. [1][unchecked]"),
+        (GERMANY, "El envío a Alemania cuesta 29 euros [1].", "[unchecked]"),
+        (GERMANY, "It costs 29 euros.", "euros. [1]"),
+        (
+            GERMANY,
+            "| Country | Price |\n|---|---|\n| Germany | 29 euros |",
+            "| Country | Price |\n|---|---|\n| Germany | 29 euros [1] |",
+        ),
+    ],
+)
+def test_what_is_true_is_kept(ask, question, reply, kept):
+    answer = ask(reply, question)
+    assert kept in answer.text and "unsupported" not in answer.text

@@ -70,7 +70,7 @@ def test_two_servers_share_tokens_and_see_each_others_changes_at_once(book, serv
         assert len(client_of(str(one.base_url), reader).get("/api/traces").json()["entries"]) == 4
 
 
-@pytest.mark.parametrize("how", ["gone", "empty", "another machine's"])
+@pytest.mark.parametrize("how", ["gone", "another machine's"])
 def test_a_server_without_the_files_answers_and_deletes_nothing(book, docs, monkeypatch, how):
     book.add(write(docs, {"policy.md": POLICY}))
     shutil.rmtree(docs) if how == "gone" else (docs / "policy.md").unlink()
@@ -79,10 +79,16 @@ def test_a_server_without_the_files_answers_and_deletes_nothing(book, docs, monk
         monkeypatch.setattr(socket, "gethostname", lambda: "elsewhere")
     report = book.sync()
     answer = book.ask(QUESTION)
-    assert not report.has_changes and "add it again" in report.offline[0].reason
+    assert not report.has_changes and report.offline
     assert answer.short == "30 days" and answer.citations[0].as_of
     if how == "another machine's":
         assert names(book.add(docs).added) == ["other.md"]
+
+
+def test_a_folder_that_its_own_machine_finds_empty_is_withheld(book, docs):
+    book.add(write(docs, {"policy.md": POLICY}))
+    (docs / "policy.md").unlink()
+    assert not find(book, "refund") and book.sync().offline and not find(book, "refund") and book.documents()
 
 
 def test_writers_work_at_once(book, tmp_path):

@@ -16,6 +16,8 @@ from openbook.records import Passage
 from openbook.retrieval import Tuning
 from openbook.settings import DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER
 from openbook.store import Scope, StoredDocument
+from openbook.store.bm25 import highest
+from openbook.store.embedded import nearest
 from openbook.store.filters import parse_where
 from openbook.store.opening import open_store
 from openbook.store.protocol import EmbedderRecord
@@ -243,3 +245,30 @@ def test_a_word_in_the_folders_name_still_tells_passages_apart(book, docs):
     pages = {f"{n}.md": "The encoding of a stream is its encoding." for n in range(10)}
     book.add(write(docs / "sources", pages | {"z.md": "The encoding of a source is plain."}), embed=False)
     assert names(find(book, "source encoding", k=1)) == ["z.md"]
+
+
+@pytest.mark.embedded_only
+def test_the_shortlist_of_a_large_index_finds_what_the_scan_does_even_in_a_narrow_cone(store, monkeypatch):
+    chance, passages = np.random.default_rng(2), [Passage(f"{n}") for n in range(5000)]
+    vectors = 30 + chance.normal(size=(5001, 16)) @ chance.normal(size=(16, 128))
+    with store.write() as writer:
+        writer.use_embedder(EmbedderRecord("test", "test"))
+        for half in (0, 1):
+            writer.replace(StoredDocument(f"{half}", None, metadata={"half": half}), passages[half::2])
+        writer.save_vectors("test", list(map(vector_key, passages)), vectors[1:])
+
+    def found(where):
+        with store.view(Scope(conditions=parse_where(where))) as view:
+            return view.match_vector(vectors[0], 40)[:10]
+
+    exact = [found(None), found("half=1")]
+    monkeypatch.setattr(nearest, "SCANNED", 0)
+    assert [found(None), found("half=1")] == exact
+    monkeypatch.setattr(nearest, "COMPARED", 0)
+    assert [found(None), found("half=1")] == exact
+
+
+@given(st.lists(st.integers(0, 9), max_size=300), st.integers(1, 12))
+def test_sampling_loses_none_of_the_highest_scores(scores, k):
+    cut = max(sorted(scores)[-k] if k <= len(scores) else 0, 1)
+    assert highest(np.array(scores), k).tolist() == [at for at, score in enumerate(scores) if score >= cut]

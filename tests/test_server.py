@@ -83,6 +83,7 @@ def test_removing_a_source_file_is_a_lasting_exclusion(client, book, docs):
     write(docs, {"policy.md": POLICY + " Edited."})
     assert names(book.sync().skipped) == ["policy.md"] and not book.documents() and (docs / "policy.md").exists()
     assert book.why(QUESTION, POLICY).stage == "skipped"
+    assert "policy.md" not in names(book.add(docs.parent, embed=False).added)
     assert names(book.add(docs / "policy.md").added) == ["policy.md"]
 
 
@@ -310,3 +311,21 @@ def test_schemathesis_finds_no_server_error(book, address):
     ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0 and "passed" in done.stdout, done.stdout[-5000:] + done.stderr[-2000:]
+
+
+def test_an_upload_replaces_neither_a_good_one_with_junk_nor_one_that_the_owner_restricted(client, book):
+    ada, pdf = client(role="writer"), drawn(["Lanterns glow."])
+    ada.put("/api/uploads/a.pdf", content=pdf)
+    assert (
+        ada.put("/api/uploads/a.pdf", content=pdf[:99]).status_code == 422 and book.original("uploads/ada/a.pdf") == pdf
+    )
+    book.allow("uploads/ada/a.pdf", "group:hr")
+    assert ada.put("/api/uploads/a.pdf", content=pdf, params={"everyone": True}).status_code == 403
+    book.allow("**/pay-*", "group:hr")
+    assert "access rule" in ada.put("/api/uploads/pay-1.md", content="Pay.").json()["problems"][0]["reason"]
+
+
+def test_a_callers_paths_are_not_resolved_for_them(client):
+    ada = client()
+    ada.post("/api/ask", json={"question": QUESTION, "where": ["path=~"]})
+    assert ada.get("/api/traces").json()["entries"][0]["where"] == ["path=~"]

@@ -107,3 +107,13 @@ def test_versions_that_agree_or_that_the_question_chooses_between_are_no_conflic
     assert book.ask("What is the price of shipping to Sweden?").short == "45 euros"
     answer = book.ask("What was the price of shipping to Norway in 2024?")
     assert (answer.short, names(answer.citations)) == ("95 euros", ["rates-2024.md"])
+
+
+def test_one_figure_in_two_spellings_is_no_conflict(book, docs):
+    book.add(
+        write(
+            docs,
+            {"a.md": "The hotel limit is 1,500 euros per trip.", "b.md": "The hotel limit is 1500 euros per trip."},
+        )
+    )
+    assert book.ask("What is the hotel limit per trip?").short

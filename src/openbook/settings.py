@@ -1,5 +1,6 @@
 """Defaults, and what the environment says about this machine."""
 
+import gc
 import importlib
 import json
 import math
@@ -54,6 +55,11 @@ def python_environment() -> dict[str, str]:
     """For a helper process: this one's import path, and one thread."""
     one_thread = {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     return os.environ | one_thread | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+
+
+def collect_garbage_rarely() -> None:
+    """For a process of our own. Importing and indexing make millions of objects, and hardly a cycle among them."""
+    gc.set_threshold(50_000, 20, 20)
 
 
 def usable_cores() -> int:

@@ -1,13 +1,22 @@
 """Whether evidence supports a claim: first its numbers, dates and names, and then entailment."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from openbook.answering.mismatches import Sentence, has_new_name, mismatch, repeats
+from openbook.answering.mismatches import (
+    Sentence,
+    borrowed,
+    from_another_row,
+    has_new_name,
+    holds_code,
+    mismatch,
+    repeats,
+)
 from openbook.language.detection import is_foreign_sentence
-from openbook.language.facts import words_of
+from openbook.language.facts import is_negated, words_of
 from openbook.language.query import content_terms
 from openbook.models import Verifier, knows_only_english
 from openbook.records import Standing
@@ -18,8 +27,10 @@ _SAID_AGAIN = 0.2  # What a word counts for, once a chosen sentence has it.
 _FIGURE = 0.3  # Any sentence may hold a claim's figure by chance, so the other words choose.
 # A logistic fit, on other claims than those behind the figures in docs/verification.md.
 _PER_COVERAGE, _PER_LOG_ODDS, _FOR_NEW_NAME, _NEEDED = 2.45, 0.26, -0.7, -0.08
-# The entailment model doubts most loose paraphrases. But where the words are the same, its "no" has a reason.
-_DENIED = -2.5
+# The entailment model doubts most loose paraphrases. But of a near copy or a short claim, its "no" has a reason.
+_DENIED, _FLATLY_DENIED = -2.5, -7
+_SHORT = 3  # words that carry meaning
+_CLAUSE_BREAK = re.compile(r";|,? (?:and|but|while|whereas) ")
 _FRAGMENT = 3  # words
 _QUOTABLE = 0.3
 
@@ -35,20 +46,29 @@ class Finding(NamedTuple):
 class Checker:
     verifier: Verifier
 
-    def check(self, claim: str, evidence: Sequence[Sentence], question: str = "") -> Finding:
-        terms = content_terms(claim)
-        held = [content_terms(f"{s.above} {s.text[:_LONGEST_SENTENCE]}") & terms for s in evidence]
-        order = _covering(
-            claim, held, [content_terms(s.text[:_LONGEST_SENTENCE]) & terms for s in evidence], question, evidence
-        )
+    def check(self, claim: str, evidence: Sequence[Sentence], about: Sequence[str] = ()) -> Finding:
+        """`about` is what the claim is read under, the nearest first: its heading, and the question."""
+        terms, question = content_terms(claim), " ".join(about)
+        order, held = _covering(claim, evidence, question)
         needed = _adding(order, held)
         covered = set().union(*(held[at] for at in order))
         covered |= terms & content_terms(" ".join(evidence[at].origin for at in order))
         coverage = len(covered) / max(len(terms), 1)
         nearest = [evidence[at] for at in order]
         is_foreign = is_foreign_sentence(claim) or any(is_foreign_sentence(s.text) for s in nearest[:1] or evidence[:3])
-        if cause := mismatch(claim, nearest, evidence, only_digits=is_foreign):
+        if cause := mismatch(claim, nearest, evidence, only_digits=is_foreign) or from_another_row(
+            claim, nearest, evidence, about
+        ):
             return Finding("unsupported", needed, cause)
+        clauses = [
+            clause
+            for clause in _CLAUSE_BREAK.split(claim)
+            if re.search(r"\d", clause) and len(content_terms(clause)) > 3
+        ]
+        # Figures that have changed places between two clauses are all there in the whole.
+        for clause in clauses if len(clauses) > 1 and not is_foreign else ():
+            if cause := borrowed(clause, [evidence[at] for at in _covering(clause, evidence, question)[0]]):
+                return Finding("unsupported", needed, cause)
         if is_foreign and knows_only_english(self.verifier):
             return Finding("unchecked", needed if coverage >= _QUOTABLE else (), "the checker reads only English")
         if is_foreign and not order:
@@ -61,27 +81,30 @@ class Checker:
         odds = self.verifier.entailment(claim, list(premises))
         if any(map(math.isnan, odds)):
             return Finding("unchecked", needed, "the checker gave no clear verdict")
-        is_denied = odds[0] < _DENIED and repeats(claim, nearest[0])
+        is_short = len(terms) <= _SHORT and coverage < 1
+        is_denied = (odds[0] < _DENIED and repeats(claim, nearest[0])) or (is_short and max(odds) < _DENIED)
+        is_denied |= odds[0] < _FLATLY_DENIED and is_negated(nearest[0].text) != is_negated(claim) and coverage > 0.9
         score = _PER_COVERAGE * coverage + _PER_LOG_ODDS * max(odds) + _FOR_NEW_NAME * has_new_name(claim, evidence)
         if is_denied or score < _NEEDED:
             return Finding("unsupported", needed, "the evidence does not entail it")
         return Finding("supported", needed)
 
-    def check_code(self, code: str, evidence: Sequence[Sentence], question: str = "") -> Finding:
+    def check_code(self, code: str, evidence: Sequence[Sentence], about: Sequence[str] = ()) -> Finding:
         """No model here can read code, so it holds only if the evidence has each of its lines."""
         texts = [" ".join(sentence.text.split()) for sentence in evidence]
         lines = [" ".join(line.split()) for line in code.split("\n")[1:-1] if line.strip()]
-        holders = [next((at for at, text in enumerate(texts) if line in text), None) for line in lines]
+        holders = [next((at for at, text in enumerate(texts) if holds_code(text, line)), None) for line in lines]
         found = tuple(sorted({at for at in holders if at is not None}))[:_MOST_SENTENCES]
         if None in holders or not found:
             return Finding("unsupported", found, "the evidence does not hold this code")
         return Finding("supported", found)
 
 
-def _covering(
-    claim: str, held: list[set[str]], own: list[set[str]], question: str, evidence: Sequence[Sentence]
-) -> list[int]:
-    """Greedy set cover of the claim's words, the most telling sentence first."""
+def _covering(claim: str, evidence: Sequence[Sentence], question: str) -> tuple[list[int], list[set[str]]]:
+    """Greedy set cover of the claim's words, the most telling sentence first. Also the words that each holds."""
+    terms = content_terms(claim)
+    own = [content_terms(sentence.text[:_LONGEST_SENTENCE]) & terms for sentence in evidence]
+    held = [found | content_terms(sentence.above) & terms for found, sentence in zip(own, evidence, strict=True)]
     figures = content_terms(" ".join(word.text for word in words_of(claim) if word.kind == "number"))
     weights = {term: _FIGURE if term in figures else 1.0 for term in set().union(*held)}
     candidates = [at for at, terms in enumerate(own) if terms]
@@ -94,7 +117,7 @@ def _covering(
         order.append(best)
         candidates.remove(best)
         weights |= {term: weights[term] * _SAID_AGAIN for term in held[best]}
-    return order
+    return order, held
 
 
 def _adding(order: list[int], held: list[set[str]]) -> tuple[int, ...]:

@@ -42,7 +42,7 @@ def reason_to_refuse(view: View, query: Query, ranked: Sequence[Ranked], least_r
 def _added_terms(query: Query) -> set[str]:
     """One plain word, as in "What does it cost?", may well be put otherwise in the documents."""
     terms = subject_terms(query.own_words)
-    return terms if len(terms) > 1 or re.search(r" [A-Z0-9]|(?i:about|^and) ", query.own_words) else set()
+    return terms if len(terms) > 1 or re.search(r" (?!I\b)[A-Z0-9]|(?i:about|^and) ", query.own_words) else set()
 
 
 def _missing_code(question: str, ranked: Sequence[Ranked]) -> str | None:

@@ -8,21 +8,13 @@ from openbook.answering.checking import Checker, Finding
 from openbook.answering.citing import citation_of, date_of
 from openbook.answering.context import Evidence
 from openbook.answering.excerpts import Excerpt, sentences
+from openbook.answering.labels import hedge_and_rest, is_label, says_what_is_lacking
 from openbook.answering.mismatches import Sentence
 from openbook.answering.prompting import REFUSAL
-from openbook.answering.statements import Splitter, Statement
-from openbook.language.query import content_terms
+from openbook.answering.statements import BARE_REPLY, Splitter, Statement
 from openbook.records import Answer, Citation, Claim
 from openbook.store import View
 
-_SOURCES = r"(?:documents?|evidence|sources?|context|passages?|text|information)"
-_SAYS_NOTHING_IS_THERE = re.compile(
-    rf"{REFUSAL}|\b{_SOURCES}(?: \w+)? (?:do(?:es)? ?n[o']t|never) (?:\w+ly )?"
-    r"(?:say|state|mention|specify|contain|hold|provide|include|give|answer|cover|address)"
-    rf"|\bno (?:information|mention) (?:about|of|on|in)\b|\bnot (?:\w+ )?in the (?:\w+ )?{_SOURCES}"
-    r"|\bI (?:do ?n[o']t know|can ?not|can't|could ?n[o']t) ?(?:find|answer|\W*$)",
-    re.IGNORECASE,
-)
 _MOST_CLAIMS = 200
 
 
@@ -45,6 +37,9 @@ class Grounder:
         self._parts = [[part for stored in item.passages for part in sentences(stored)] for item in evidence]
         self._citations: dict[tuple[int, int, int], Citation] = {}
         self._text = self._held = self._lead_in = self._gap = ""
+        self._topic = self._opening = ""  # The last label, and the unfinished sentence that a list goes on with.
+        self._is_in_table = False
+        self._said: set[tuple[str, str]] = set()  # Small models repeat themselves.
         self.claims: list[Claim] = []
         self.has_refused = False
 
@@ -63,22 +58,36 @@ class Grounder:
         text = statement.text
         before = statement.before if "\n" in statement.before else (self._gap or statement.before)
         self._gap = before  # If this one is left out, the next takes its place in the layout.
-        if statement.kind == "layout":
-            self._add(before + text)
-        elif any(claim.text == text for claim in self.claims) or len(self.claims) >= _MOST_CLAIMS:
-            return
-        elif statement.kind == "lead-in" and content_terms(text) <= content_terms(f"{self._question} {self._all_text}"):
-            self._lead_in += before + text
-            self._gap = ""
-        elif statement.kind != "code" and _SAYS_NOTHING_IS_THERE.search(text) and text not in self._all_text:
+        is_header, self._is_in_table = text.startswith("|") and not self._is_in_table, text.startswith("|")
+        if statement.kind == "layout" or (is_header and not re.search(r"\d", text)):
+            self._lead_in, self._gap = self._lead_in + before + text, ""
+        elif statement.kind == "lead-in" and is_label(text, self._question, self._all_text):
+            self._lead_in, self._gap, self._topic, self._opening = self._lead_in + before + text, "", text, ""
+        elif len(self.claims) < _MOST_CLAIMS and (self._topic, text) not in self._said:
+            self._said.add((self._topic, text))
+            first, *rest = [text] if statement.kind == "code" else hedge_and_rest(text)
+            self._claim(statement._replace(before=before, text=first))
+            for half in rest:
+                self._claim(statement._replace(before=self._gap or " ", text=half))
+
+    def _claim(self, statement: Statement) -> None:
+        text = statement.text
+        if text.strip(" .*").upper() == REFUSAL:
             self.has_refused = True
-            if text.strip(" .*").upper() != REFUSAL:
-                self.claims.append(Claim(text, "unchecked", reason="it says what the documents lack"))
-                self._add(f"{before}{text} [unchecked]")
+        elif statement.kind != "code" and says_what_is_lacking(text, self._question) and text not in self._all_text:
+            self.has_refused = True
+            self._state(statement, Finding("unchecked", reason="it says what the documents lack"), [])
+        elif BARE_REPLY.fullmatch(text):
+            self._state(statement, Finding("unchecked", reason="a bare yes or no cannot be checked"), [])
         else:
-            finding, excerpts = self._check(statement)
-            if finding.status == "supported" or statement.kind != "lead-in":
-                self._state(statement._replace(before=before), finding, excerpts)
+            is_item = bool(statement.before.strip()) and statement.kind == "sentence"
+            is_fragment = is_item and self._opening and not text.endswith((".", "!", "?"))
+            self._state(
+                statement,
+                *self._check(statement._replace(text=f"{self._opening} {text}") if is_fragment else statement),
+            )
+            if not is_item:
+                self._opening = text if statement.kind == "lead-in" else ""
 
     def _check(self, statement: Statement) -> tuple[Finding, list[Excerpt]]:
         """First against what the model cited, and then against all, which mends a wrong or missing number."""
@@ -86,12 +95,11 @@ class Grounder:
         everything = [part for parts in self._parts for part in parts]
         check = self._checker.check_code if statement.kind == "code" else self._checker.check
         for parts in [cited, everything] if 0 < len(cited) < len(everything) else [everything]:
-            finding = check(statement.text, list(map(_sentence_of, parts)), self._question)
+            finding = check(statement.text, list(map(_sentence_of, parts)), (self._topic, self._question))
             if finding.status != "unsupported":
                 break
-        if finding.status == "unchecked" and not finding.chosen and cited:  # In another language than its source.
-            whole = cited[0].stored
-            return finding, [Excerpt(whole, 0, len(whole.passage.text))]
+        if finding.status == "unchecked" and not finding.chosen:  # It is in another language than its source.
+            return finding, [Excerpt(parts[0].stored, 0, len(parts[0].stored.passage.text))]
         return finding, [] if finding.status == "unsupported" else _joined([parts[at] for at in finding.chosen])
 
     def _state(self, statement: Statement, finding: Finding, excerpts: list[Excerpt]) -> None:
@@ -99,9 +107,14 @@ class Grounder:
         self.claims.append(Claim(statement.text, finding.status, numbers, finding.reason))
         if self._strict and finding.status == "unsupported":
             return
-        marks = [*map(str, numbers), *([] if finding.status == "supported" else [finding.status])]
-        gap = "\n" if statement.kind == "code" else " "
-        self._add(statement.before + statement.text + gap + "".join(f"[{mark}]" for mark in marks), holds=bool(numbers))
+        marks = "".join(
+            f"[{mark}]" for mark in (*numbers, *([] if finding.status == "supported" else [finding.status]))
+        )
+        if statement.text.endswith("|"):  # In its last cell, so that the row keeps its width.
+            marked = f"{statement.text[:-1].rstrip()} {marks} |"
+        else:
+            marked = statement.text + ("\n" if statement.kind == "code" else " ") + marks
+        self._add(statement.before + marked, holds=bool(numbers))
 
     def _number_of(self, excerpt: Excerpt) -> int:
         spot = excerpt.stored.id, excerpt.start, excerpt.end

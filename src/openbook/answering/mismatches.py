@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from openbook.language.facts import FUNCTION_WORDS, Word, is_negated, keys_of, words_of
+from openbook.language.facts import FUNCTION_WORDS, Word, is_negated, keys_of, unit_of, words_of
+from openbook.language.query import content_terms
 
 _NAMES = ("name", "opening")
 _LONGEST_SLOT = 4  # words
@@ -29,8 +30,11 @@ def mismatch(claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentenc
     words = words_of(claim)[:_MOST_WORDS]
     known = _keys(evidence)
     if only_digits:  # Other languages part their digits otherwise, and capitalize other words.
-        digits = "".join(filter(str.isdigit, "".join(part for sentence in evidence for part in sentence[:3])))
-        absent = [w for w in words if w.text[0].isdigit() and "".join(filter(str.isdigit, w.text)) not in digits]
+        numbers = re.findall(r"\d+(?:[.,  ']\d+)*", " ".join(part for sentence in evidence for part in sentence[:3]))
+        digits = {
+            part.lstrip("0") for number in numbers for part in (*re.split(r"\D", number), re.sub(r"\D", "", number))
+        }
+        absent = [w for w in words if w.text[0].isdigit() and re.sub(r"\D", "", w.text).lstrip("0") not in digits]
     else:
         absent = [word for word in words if word.kind in ("number", "date") and word.key not in known]
         absent += [name[-1] for name in _names(words) if all(word.key not in known for word in name)]
@@ -38,7 +42,50 @@ def mismatch(claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentenc
         return f"the evidence does not have {absent[0].text}"
     if only_digits or not nearest:
         return ""
-    return _altered(claim, words, nearest[0]) or _borrowed(words, nearest)
+    text = " ".join(" ".join(part for sentence in evidence for part in sentence[:3]).split())
+    if code := next(
+        (code for code in re.findall(r"`([^`]+)`", claim) if not holds_code(text, " ".join(code.split()))), ""
+    ):
+        return f"the evidence does not have {code}"
+    return _other_unit(words, words_of(text)) or _altered(claim, words, nearest[0]) or borrowed(claim, nearest)
+
+
+def holds_code(text: str, code: str) -> bool:
+    return bool(
+        re.search(
+            rf"(?<![\w-]){re.escape(code.removesuffix('()'))}(?![\w-])" if code[:1].isalnum() else re.escape(code), text
+        )
+    )
+
+
+def _other_unit(words: list[Word], source: list[Word]) -> str:
+    stated = {(number.key, unit_of(unit)): unit.text for number, unit in pairwise(source) if number.kind == "number"}
+    for number, unit in pairwise(words):
+        if (
+            number.kind == "number"
+            and unit_of(unit)
+            and not stated.keys() & {(number.key, unit_of(unit)), (number.key, None)}
+        ):
+            for other in (text for (key, _), text in stated.items() if key == number.key):
+                return f"the evidence has {number.text} {other} where it has {number.text} {unit.text}"
+    return ""
+
+
+def from_another_row(
+    claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentence], about: Sequence[str]
+) -> str:
+    """A claim that names no row, such as "It costs 85 euros", is about the one in its heading or the question."""
+    if not nearest or " | " not in nearest[0].text:
+        return ""
+    rows = [sentence for sentence in evidence if sentence.above == nearest[0].above and " | " in sentence.text]
+    subjects = {row.text: content_terms(row.text.strip("| ").partition("|")[0]) for row in rows}
+    in_rows = content_terms(claim) & content_terms(" ".join(subjects)) - content_terms(nearest[0].above)
+    for text in (claim, *about):
+        if named := [row for row, subject in subjects.items() if subject and subject <= content_terms(text)]:
+            stray = in_rows - content_terms(" ".join(named))
+            is_theirs = not stray or (text != claim and not any(term[0].isdigit() for term in stray))
+            return "" if is_theirs else f"the row that it is about is: {named[0].strip('| ')}"
+    return ""
 
 
 def has_new_name(claim: str, evidence: Sequence[Sentence]) -> bool:
@@ -100,8 +147,11 @@ def _are_rivals(word: Word, other: Word) -> bool:
     return word.kind != "plain" and (word.kind == other.kind or {word.kind, other.kind} == set(_NAMES))
 
 
-def _borrowed(words: list[Word], nearest: Sequence[Sentence]) -> str:
+def borrowed(claim: str, nearest: Sequence[Sentence]) -> str:
     """A figure from another row or sentence, when the one that the claim is about has its own."""
+    if not nearest:
+        return ""
+    words = words_of(claim)[:_MOST_WORDS]
     first, claimed = nearest[0], {word.key for word in words}
     near = keys_of("\n".join(first[:3]))
     own = [word for word in words_of(first.text) if word.kind == "number" and word.key not in claimed]

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from openbook.answering import selecting
 from openbook.answering.context import assemble
 from openbook.answering.excerpts import Excerpt, find_words, sentences
-from openbook.language.query import content_terms
+from openbook.answering.rows import better_cell, better_row
 from openbook.models import Generator, Reranker
 from openbook.retrieval import Ranked, Tracer
 from openbook.store import View
 
 _PROMPT = 'Read this and answer the question. If the question is unanswerable, say "unanswerable".\n\n{}\n\n{}'
 PASSAGES_READ = 2
-_ROWS = ("table", "row")
 _LONGEST_QUESTION = 600  # characters
 _CONVINCING = 0.4  # The probability at which a second look overturns a refusal.
 _FIRM = 0.6  # And that at which it overturns an answer.
@@ -44,7 +43,7 @@ class ShortAnswerer:
         trace.record("context", read)
         parts = [part for found in read for part in sentences(found.stored)]
         first = self._read(question, "\n\n".join(item.model_text for item in evidence), parts, trace)
-        if first.support and (row := _better_row(question, first.support, parts)):
+        if first.support and (row := better_row(question, first.support, parts)):
             return self._read(question, row.model_text, [row], trace)
         if first.support and first.confidence < _UNSURE:
             # Among many sentences, it may have picked something of the right kind that is about another matter.
@@ -66,14 +65,5 @@ class ShortAnswerer:
         support = selecting.support_for(said.text, question, parts, self.reranker)
         if not support or not (span := find_words(said.text, support.text)):
             return Guess(said.confidence)
-        return Guess(said.confidence, short=" ".join(support.text[slice(*span)].split()), support=support)
-
-
-def _better_row(question: str, support: Excerpt, parts: list[Excerpt]) -> Excerpt | None:
-    """The generator can slip by a row. If another has more of the question, that one is read alone."""
-    if support.spans[0].kind not in _ROWS:
-        return None
-    asked = content_terms(question) - content_terms(support.header)
-    rows = [part for part in parts if part.spans[0].kind in _ROWS and part.header == support.header]
-    best = max([support, *rows], key=lambda row: len(asked & content_terms(row.text)))
-    return None if best is support else best
+        short = better_cell(question, support, " ".join(support.text[slice(*span)].split()))
+        return Guess(said.confidence, short=short, support=support)

@@ -8,15 +8,19 @@ from openbook.language.sentences import sentence_spans
 
 _Kind = Literal["sentence", "lead-in", "code", "layout"]
 _NUMBERS = r"\^?(?:(?:source|evidence|doc(?:ument)?|ref)s?[ :#-]*)?\d+(?:\s*(?:[,;–-]|and)\s*\d+)*"
-_MARKER = rf"(?:\[\[?{_NUMBERS}\]\]?(?:\([^()\s]*\))?|【[^】]{{1,30}}】|\((?:source|evidence)s?:? ?\d[\d, ]*\))"
+_PLACE = r"(?:[,:;] ?(?:pp?|page|line|section|para)[^\[\]]{0,30})?"
+_MARKER = rf"(?:\[\[?{_NUMBERS}{_PLACE}\]\]?(?:\([^()\s]*\))?|【[^】]{{1,30}}】|\((?:source|evidence)s?:? ?\d[\d, ]*\))"
 _LEADING_MARKERS = re.compile(rf"(?:\s*{_MARKER}[.,]?)+", re.IGNORECASE)
 _CODE_OR_MARKER = re.compile(rf"`[^`]*`|(\w*)( ?{_MARKER})", re.IGNORECASE)
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\(([^()\s]*)\)")
+_URL = r"https?://[^\s<>()`]*[^\s<>()`.,;]"
+_ADDRESS = re.compile(rf" ?\((?:see |at )?<?({_URL})>?\)| ?<?({_URL})>?")
 _OWN_MARKUP = re.compile(r"</?evidence[^<>]*>|\[un(?:supported|checked)\]", re.IGNORECASE)
 _LINE_START = re.compile(r"\s*(?:(?:[-*+•>]|\d{1,3}[.)]|#{1,6})\s+)*")
 _BIBLIOGRAPHY = re.compile(r"\W*(?:sources?|references?|citations?)\W*(?::.*)?$", re.IGNORECASE)
-_FENCE = re.compile(r"\s*(?:```|~~~)")
-_BARE_REPLY = re.compile(r"\W*(?:yes|no|sure|certainly|of course)\W*", re.IGNORECASE)
+_FENCE = re.compile(r"\s*(?:```+|~~~+)[^`]*$")
+BARE_REPLY = re.compile(r"\W*(?:yes|no|sure|certainly|of course)\W*", re.IGNORECASE)
+_SENTENCE_END = re.compile("[.!?。！？]")
 _LOOK_AHEAD = 30  # Characters. What follows a full stop may yet turn out to be its citation.
 
 
@@ -41,7 +45,8 @@ class Splitter:
         *lines, self._waiting = (self._waiting + piece).split("\n")
         for line in lines:
             yield from self._line(line.rstrip())
-        if self._code is None and " " in piece and not self._waiting.lstrip().startswith(("`", "~", "|", "#")):
+        may_have_ended = " " in piece and _SENTENCE_END.search(self._waiting[-len(piece) - 3 * _LOOK_AHEAD :])
+        if self._code is None and may_have_ended and not self._waiting.lstrip().startswith(("`", "~", "|", "#")):
             starts = [start for start, _ in self._sentences(self._waiting)[1:]]
             if cut := max((start for start in starts if len(self._waiting) - start > _LOOK_AHEAD), default=0):
                 yield from self._prose(self._waiting[:cut])
@@ -68,12 +73,16 @@ class Splitter:
 
     def _prose(self, line: str) -> Iterator[Statement]:
         opening = self._opening(line)
-        self._is_bibliography |= not self._is_mid_line and bool(_BIBLIOGRAPHY.match(line))
+        if line and not self._is_mid_line:
+            is_listed = self._is_bibliography and line.lstrip().startswith((*"-*[•", *"123456789"))
+            self._is_bibliography = is_listed or bool(_BIBLIOGRAPHY.match(line))
         for start, end in [] if self._is_bibliography else self._sentences(line):
             text, cited = self._without_marks(line[start:end])
             before = " " if self._is_mid_line else opening
             if any(map(str.isalnum, text)):
-                is_lead_in = "#" in opening or text.rstrip("*_").endswith(":")
+                is_lead_in = (
+                    "#" in opening or text.rstrip("*_").endswith(":") or bool(re.fullmatch(r"\*\*[^*.]+\*\*", line))
+                )
                 yield self._statement("lead-in" if is_lead_in else "sentence", before, text, cited)
                 self._is_mid_line = True
             elif "|" in text:
@@ -93,7 +102,7 @@ class Splitter:
             if spans and (marks := _LEADING_MARKERS.match(line, start)):
                 spans[-1] = spans[-1][0], marks.end()
                 start = len(line) - len(line[marks.end() :].lstrip())
-            if spans and _BARE_REPLY.fullmatch(line, *spans[-1]):  # "No." means nothing without its reason.
+            if spans and BARE_REPLY.fullmatch(line, *spans[-1]):  # "No." means nothing without its reason.
                 start = spans.pop()[0]
             if start < end:
                 spans.append((start, end))
@@ -106,11 +115,15 @@ class Splitter:
             is_subscript = found[1] and found[2][0] == "[" and found[0] in self._evidence  # argv[0]
             if not found[2] or is_subscript:
                 return found[0]
-            cited.extend(map(int, re.findall(r"\d{1,9}", found[2].partition("](")[0])))
+            cited.extend(map(int, re.findall(r"\d{1,9}", re.split(r"\]\(|[,:;] ?[a-z]", found[2])[0])))
             return found[1]
 
         text = _CODE_OR_MARKER.sub(unmarked, _OWN_MARKUP.sub("", text))
-        text = _LINK.sub(lambda link: link[0].lstrip("!") if link[2] in self._evidence else link[1], text)
+        text = _LINK.sub(
+            lambda link: link[0].lstrip("!") if link[2] in self._evidence else "" if link[0][0] == "!" else link[1],
+            text,
+        )
+        text = _ADDRESS.sub(lambda found: found[0] if (found[1] or found[2]) in self._evidence else "", text)
         return re.sub(r",+(?=[.,]|$)", "", text).strip(), tuple(cited)
 
     def _statement(self, kind: _Kind, before: str, text: str, cited: tuple[int, ...] = ()) -> Statement:

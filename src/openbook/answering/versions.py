@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from openbook.answering.excerpts import Excerpt, find_words, sentences
-from openbook.language.facts import is_negated, words_of
+from openbook.language.facts import is_negated, unit_of, words_of
 from openbook.language.query import content_terms
 from openbook.models import Reranker
 from openbook.retrieval import Ranked
@@ -58,7 +58,10 @@ def _rival(question: str, part: Excerpt, short: str | None, rival: Stored, reran
     if _facts_in(question) & (covered - content_terms(other.text)):  # The row of another country.
         return None
     if short:
-        return None if find_words(short, other.text) else other
+        agrees = find_words(short, other.text) or (
+            _figures(short) and _figures(part.text) == _figures(other.text) and not _in_other_units(short, other.text)
+        )
+        return None if agrees else other
     differs = _figures(part.text) != _figures(other.text) or is_negated(part.text) != is_negated(other.text)
     return other if differs else None
 
@@ -85,6 +88,11 @@ def _subject(stored: Stored) -> set[str]:
 
 def _figures(text: str) -> set[str]:
     return {word.key for word in words_of(text) if word.kind in ("number", "date")}
+
+
+def _in_other_units(short: str, other: str) -> bool:
+    ours, theirs = (set(map(unit_of, words_of(text))) - {None} for text in (short, other))
+    return bool(ours and theirs and not ours & theirs)
 
 
 def _likeness(one: str, other: str) -> float:

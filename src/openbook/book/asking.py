@@ -19,7 +19,7 @@ from openbook.language.sentences import sentence_spans
 from openbook.records import Answer, Hit, Verdict
 from openbook.retrieval import Mode, Query, Ranked, Tracer
 from openbook.store import Scope, View
-from openbook.store.filters import Where
+from openbook.store.filters import Where, parse_where
 
 log = logging.getLogger("openbook")
 
@@ -67,7 +67,9 @@ class Questioning(OpenIndex):
             output.start_over("A document has changed.")
             return self._answer(view, scope, asking, Tracer(view, stop=stop), output)[0], scope
 
-        answer, scope = self._read(read, where, principals)
+        answer, scope = self._read(read, typed := parse_where(where), principals)
+        if scope.principals is not None:  # The scope's paths have had their links resolved, which is not theirs to see.
+            scope = replace(scope, conditions=typed)
         if not self._settings.log or not self._store.is_writable:
             return answer
         return replace(answer, id=record_question(self._store, asking, scope, asker, answer))

@@ -9,6 +9,7 @@ import click
 from openbook.cli import asking, diagnosing, evaluating, indexing, inspecting, serving
 from openbook.cli.output import WarningHandler, warn
 from openbook.errors import OpenbookError, UsageError
+from openbook.settings import collect_garbage_rarely
 
 
 class _Commands(click.Group):
@@ -44,6 +45,7 @@ def main() -> None:
 
     Exit status: 0 done, 1 failed, 2 wrong usage, 3 the documents hold no answer.
     """
+    collect_garbage_rarely()
     log = logging.getLogger("openbook")
     log.setLevel(logging.INFO)
     log.handlers = [WarningHandler()]

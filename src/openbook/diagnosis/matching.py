@@ -17,7 +17,9 @@ _SLIP = 0.8  # How alike a mistyped word is.
 
 def letters(text: str) -> str:
     """Words without case, accents or punctuation, and with a space at each end."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=\d),(?=\d{3})", "", fold(text)).casefold())
+    words = re.findall(
+        r"(?:(?<!\S)-)?\d+(?:\.\d+)+|(?<!\S)-\d+|[^\W_]+", re.sub(r"(?<=\d),(?=\d{3})", "", fold(text)).casefold()
+    )
     return f" {' '.join(words)} "
 
 

@@ -54,7 +54,9 @@ class Case:
     @property
     def evidence(self) -> tuple[str, ...]:
         """The texts to find. Without a quote or a document, the answer itself must do."""
-        return self.quotes or (() if self.documents else self.answers[:1])
+        return self.quotes or (
+            () if self.documents else tuple(a for a in self.answers[:1] if a.lower() not in ("yes", "no"))
+        )
 
     @property
     def is_labelled(self) -> bool:
@@ -149,6 +151,8 @@ def _field_of(column: str) -> str | None:
 def case_from(record: Mapping[str, Any], place: str) -> Case:
     found: dict[str | None, list[Any]] = {}
     for column, value in record.items():
+        if _field_of(column) == "answer" and isinstance(value, Mapping):  # As in SQuAD: {"text": [...]}
+            value = value.get("text")
         found.setdefault(_field_of(column), []).extend(value if isinstance(value, list) else [value])
     for item in [item for item in found.get("quote", ()) if isinstance(item, Mapping)]:  # {"doc": ..., "quote": ...}
         for column, value in item.items():
@@ -163,7 +167,7 @@ def case_from(record: Mapping[str, Any], place: str) -> Case:
         question = Query((texts("question") or ("",))[0]).text
         if unclear := [flag for flag in flags.values() if flag and flag not in _YES + _NO]:
             raise UsageError(f"Whether it is answerable must be yes or no, not {unclear[0]!r}.")
-        history = tuple(history_from(filter(None, found.get("history", ()))))
+        history = tuple(history_from(_turns(found.get("history", []))))
     except UsageError as error:
         raise UsageError(f"{place}: {error}") from None
     labels = texts("answer") + texts("quote") + texts("document")
@@ -174,3 +178,17 @@ def case_from(record: Mapping[str, Any], place: str) -> Case:
     ):
         return Case(question, unanswerable=True, history=history)
     return Case(question, texts("answer"), texts("quote"), dict.fromkeys(texts("document"), 1), history=history)
+
+
+def _turns(given: list[Any]) -> Iterator[Any]:
+    """In a spreadsheet's cell: JSON, or the earlier questions, one a line."""
+    for item in filter(None, given):
+        if not isinstance(item, str):
+            yield item
+        elif item.lstrip().startswith("["):
+            try:
+                yield from json.loads(item)
+            except ValueError:
+                raise UsageError("The history is not valid JSON.") from None
+        else:
+            yield from ({"role": "user", "content": line} for line in item.splitlines())

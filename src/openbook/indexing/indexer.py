@@ -1,5 +1,6 @@
 """Adds and removes sources, and brings the index up to date with them."""
 
+import socket
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -43,6 +44,10 @@ class Indexer:
         with text_turn(self._store, subjects), self._store.view() as view, self._store.write() as writer:
             before, rules = {known.location: known for known in view.sources()}, view.rules()
             sources, rules_before = dict(before), rules
+            named = {new.location for new in added}
+            for source in [source for source in before.values() if named.intersection(source.excluded)]:
+                sources[source.location] = replace(source, excluded=tuple(set(source.excluded) - named))
+                writer.save_source(sources[source.location])
             for new in added:
                 sources[new.location] = _renewed(sources.get(new.location, new), new)
                 writer.save_source(sources[new.location])
@@ -105,6 +110,7 @@ class Indexer:
             with self._store.write() as writer:
                 writer.delete_source(location)
                 if heir:
+                    writer.save_source(replace(others[heir], excluded=others[heir].excluded + removed.excluded))
                     labeller = Labeller(others.values(), view.rules())
                     relabel(view, writer, labeller)
                     for document in own:
@@ -118,11 +124,8 @@ class Indexer:
     def exclude(self, name: str) -> Report:
         with text_turn(self._store), self._store.view() as view, self._store.write() as writer:
             document = view.document(name)
-            for source in view.sources():
-                if (document and source.location == document.source) or (
-                    source.is_local and is_within(name, source.location)
-                ):
-                    writer.save_source(replace(source, excluded=(*source.excluded, name)))
+            for source in (source for source in view.sources() if document and source.location == document.source):
+                writer.save_source(replace(source, excluded=(*source.excluded, name)))
             writer.delete([name])
         return Report(removed=(name,))
 
@@ -132,10 +135,19 @@ class Indexer:
         recipe = self._preparer.recipe
         with self._store.view() as view:
             before = {source.location: source for source in view.sources()}
-            inventory, labeller = view.inventory(), labeller_of(view)
+            inventory, labeller = view.inventory([s.location for s in before.values() if chosen(s)]), labeller_of(view)
+            outdated = view.put_under_other_recipes(recipe)
             again = {d.name for d in view.documents(troubled=True) if retry and _is_worth_retrying(d)}
+        excluded = {name for source in before.values() for name in source.excluded}
         revived = [(record, self._revive(record)) for record in before.values() if chosen(record)]
-        plan = make_plan([(record, source) for record, source in revived if source], inventory, recipe, again)
+        plan = make_plan(
+            [(record, source) for record, source in revived if source],
+            inventory,
+            recipe,
+            again,
+            excluded,
+            self._put_among,
+        )
         new_sources = {location for location, source in before.items() if source.synced is None}
         report = Applier(self._store, self._preparer, labeller, plan, new_sources, again, self._progress).run(
             self._readers
@@ -145,8 +157,11 @@ class Indexer:
         self._save_sources(plan.sources, before, {record.location: source for record, source in revived}, is_timed)
         report = self._with_troubles(report, plan.sources, reported)
         away = (Problem(s.location, _elsewhere(s)) for s, _ in revived if s.is_local and not s.is_here)
-        outdated = [name for name, known in inventory.items() if known.source is None and known.recipe != recipe]
         return replace(report, offline=(*report.offline, *away)), outdated
+
+    def _put_among(self, names: set[str]) -> set[str]:
+        with self._store.view() as view:
+            return view.put_among(names)
 
     def _save_sources(
         self,
@@ -183,14 +198,15 @@ class Indexer:
 
 
 def _renewed(old: SourceRecord, new: SourceRecord) -> SourceRecord:
-    """To add a source again keeps what is left out, brings it back if it was excluded, and makes it this machine's."""
-    excluded = tuple(name for name in old.excluded if name != new.location)
+    """To add a source again keeps what is left out, and makes it this machine's."""
     kept = replace(old, metadata={**old.metadata, **new.metadata}, interval=new.interval or old.interval)
-    return replace(kept, options=new.options, excluded=excluded, host=new.host, is_elsewhere=False)
+    return replace(kept, options=new.options, host=new.host, is_elsewhere=False)
 
 
 def _elsewhere(source: SourceRecord) -> str:
-    return f"it was added on {source.host}, and is not here; to sync it from this machine, add it again"
+    if source.host == socket.gethostname():
+        return "it is missing here, so it is answered from the index; `remove` drops it"
+    return f"it belongs to {source.host}; to sync it from this machine, add it again"
 
 
 def _is_worth_retrying(document: StoredDocument) -> bool:

@@ -15,6 +15,7 @@ from openbook.store.protocol import Known, Locks
 _MOST_TWINS = 40
 _SAMPLED_PASSAGES = 5
 _SEARCHED_WORDS = 30
+_SEARCHED, _NEAREST = 50, 3  # passages
 # The share of its pairs of words that a passage has in common with the one that it is an edit of.
 _ALIKE, _ALIKE_IN_RELATED_FILE = 0.8, 0.5
 _TELLING_WORDS = 25  # Shorter passages are often alike by chance, or by a template.
@@ -91,7 +92,9 @@ def _locks_of_original(
 def _similar(view: View, passage: Passage) -> list[Stored]:
     words = passage.text.split()
     sample = " ".join(words[:: len(words) // _SEARCHED_WORDS + 1])
-    ids = [match.id for match in view.match_words(term_groups(sample, view.languages()), 3)]
+    found = view.passages([match.id for match in view.match_words(term_groups(sample, view.languages()), _SEARCHED)])
+    # Only a source's file can be an origin, and uploads of the same text must not crowd it out.
+    ids = [stored.id for stored in (*found[:_NEAREST], *[each for each in found if each.document.source][:_NEAREST])]
     return [*view.passages(ids), *(copy for found in view.copies(ids, _MOST_TWINS).values() for copy in found)]
 
 

@@ -1,7 +1,7 @@
 """Compares what the sources hold with what the index holds."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -31,12 +31,16 @@ class Plan:
 
 
 def make_plan(
-    sources: Iterable[tuple[SourceRecord, Source]], inventory: Mapping[str, Known], recipe: str, retry: set[str]
+    sources: Iterable[tuple[SourceRecord, Source]],
+    inventory: Mapping[str, Known],
+    recipe: str,
+    retry: set[str],
+    excluded: set[str],
+    put_among: Callable[[set[str]], set[str]],
 ) -> Plan:
     plan = Plan()
     listed: dict[str, tuple[Source, Entry]] = {}
     kept: list[str] = []
-    put = {name for name, known in inventory.items() if known.source is None}
     # A file that two sources list belongs to the inner one.
     for record, source in sorted(sources, key=lambda pair: len(pair[0].location)):
         try:
@@ -46,11 +50,11 @@ def make_plan(
         except SourceOfflineError as error:
             plan.sources.append(replace(record, offline=str(error)))
             continue
-        if excluded := set(record.excluded):
+        if excluded:
             found = [Skipped(item.name, EXCLUDED) if item.name in excluded else item for item in found]
         entries = {item.name: (source, item) for item in found if isinstance(item, Entry)}
         # A text that was `put` may have no other copy, so it keeps its name.
-        for name in entries.keys() & put:
+        for name in put_among(entries.keys() - inventory.keys()):
             found.append(Unreadable(name, "has the same name as a document that came by put; delete that one"))
             del entries[name]
         listed |= entries

@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from openbook.errors import NotFoundError, UsageError
+from openbook.errors import NotFoundError, ReadError, UsageError
 from openbook.indexing.access import labeller_of
 from openbook.indexing.applying import filled
 from openbook.indexing.labels import Labeller
@@ -85,6 +85,14 @@ def _write(
     else:
         with closing(ReadingPool(preparer, len(text))) as pool:
             prepared = pool.submit(document.name, text).result()
+    if (
+        before
+        and before.passages
+        and not prepared.passages
+        and before.digest != document.digest
+        and isinstance(text, bytes)
+    ):
+        raise ReadError(f"{document.name} {prepared.problem}. The earlier upload is kept.")
     document = labeller.labelled(filled(replace(document, recipe=preparer.recipe), prepared))
     if document != before:
         with store.write() as writer:

@@ -8,6 +8,7 @@ import sys
 from openbook.errors import OpenbookError
 from openbook.indexing.preparing import Preparer, read
 from openbook.readers import FormatReader, limits
+from openbook.settings import collect_garbage_rarely
 
 
 def serve() -> None:
@@ -15,6 +16,7 @@ def serve() -> None:
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library that prints must not garble the results.
     limits.enforce()
+    collect_garbage_rarely()
     while True:
         try:
             preparer, name, data, seconds = pickle.load(sys.stdin.buffer)

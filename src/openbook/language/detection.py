@@ -14,6 +14,7 @@ _FOREIGN = frozenset(
     pour et Le Les el los las es una por para con El il della che è sono não uma são het een zijn niet voor Het
     och är att og er ikke jest się nie""".split()  # noqa: SIM905
 )
+_SHARED = frozenset({"a", "an", "in", "so", "was", "me", "do", "as", "i", "will", "on"})  # Also words of those.
 _ENGLISH_QUESTION = re.compile(r"(?i)^\W*(?:what|which|how|why|when|where|who|does)\b")
 _LATIN = re.compile("[A-Za-z\u00c0-\u024f]")
 
@@ -43,7 +44,7 @@ def is_foreign(language: str) -> bool:
 def is_foreign_sentence(text: str) -> bool:
     """One sentence is often too short for the detector, but its smallest words tell."""
     words = re.findall(r"[^\W\d_]+", text)
-    foreign, english = (sum(word in listed for word in words) for listed in (_FOREIGN, FUNCTION_WORDS - _FOREIGN))
+    foreign, english = (sum(word in listed for word in words) for listed in (_FOREIGN, FUNCTION_WORDS - _SHARED))
     return is_in_another_script(text) or foreign > english or (not english and is_foreign(language_of(text)))
 
 

@@ -38,6 +38,14 @@ _EXCLUSION = re.compile(
     r"|un(?:able|less|support|avail|known|cover)|in(?:valid|eligib))",
     re.IGNORECASE,
 )
+_UNITS = {
+    spelling: spellings.partition("/")[0]
+    for spellings in """second/sec minute/min hour/hr/h day week month year/yr metre/meter kilometre/kilometer/km mile
+    centimetre/centimeter/cm millimetre/millimeter/mm foot/feet/ft inch/inches gram kilogram/kg/kilo pound/lb/gbp
+    litre/liter euro/eur dollar/usd cent percent kb/kilobyte mb/megabyte gb/gigabyte tb/terabyte ms/millisecond
+    thousand million billion""".split()  # noqa: SIM905
+    for spelling in spellings.split("/")
+}
 _AFTER_DIGITS = ("st", "nd", "rd", "th", "s")
 
 
@@ -86,6 +94,10 @@ def keys_of(text: str) -> set[str]:
         for end in range(start + 2, start + 6)
     )
     return keys | set(runs)
+
+
+def unit_of(word: Word) -> str | None:
+    return _UNITS.get(text := word.text.casefold()) or _UNITS.get(text.removesuffix("s"))
 
 
 def is_negated(text: str, *, loosely: bool = False) -> bool:

@@ -21,6 +21,8 @@ _PRONOUN = re.compile(
     r"|\b(?:that|this|those|these|one|there)(?=\W*$| (?:one|is|are|cost|take|mean|work)\b)",
     re.I,
 )
+_DUMMY = re.compile(r"it (?:\w+ ){1,3}(?:to|that)\b", re.I)
+_BARE_QUESTION = re.compile(r"\W*(?:how (?:long|much|many)|when|where|who)\W*$", re.I)
 _PREPOSITION = re.compile(r"^(?:(?:the|an?|to|for|in|on|at|from|with|of|by) )+", re.I)
 _WORD = re.compile(r"(?<= )[A-Z][a-z]+(?: [A-Z][a-z]+)+|\w+(?:[-'’./]\w+)*")  # "New Zealand" counts as one.
 # They carry on a conversation, and are about nothing themselves.
@@ -48,10 +50,13 @@ def standalone(question: str, history: Sequence[Message], embedder: Embedder) ->
 def _resolved(question: str, previous: str, embedder: Embedder) -> str:
     if (found := _ELLIPSIS.match(question)) and not _QUESTION.match(found[1]):
         return _substituted(previous, found[1], embedder)
-    # In "Can I return a frame if it is painted?", it stands for something in the same sentence.
+    # In "Can I return a frame if it is painted?" and "What does it cost to fly?", it stands for nothing earlier.
     if (pronoun := _PRONOUN.search(question)) and len(subject_terms(question[: pronoun.start()])) < 2:
-        return f"{question[: pronoun.start()]}{_subject(previous)}{question[pronoun.end() :]}"
-    return question if subject_terms(question) else previous
+        is_whole = _DUMMY.match(question, pronoun.start()) and len(subject_terms(question[pronoun.end() :])) > 1
+        return question if is_whole else f"{question[: pronoun.start()]}{_subject(previous)}{question[pronoun.end() :]}"
+    if subject_terms(question):
+        return question
+    return f"{question.rstrip('?. ')} for {_subject(previous)}?" if _BARE_QUESTION.match(question) else previous
 
 
 def _telling_words(text: str) -> list[re.Match[str]]:

@@ -40,7 +40,7 @@ def fuse(
         # A passage that has no vector yet must not lose rank for that.
         meaning_score = meaning.get(match.text_id, 0 if match.has_vector else word_score)
         score = (1 - weight) * word_score + weight * meaning_score
-        return match._replace(score=score + tuning.document_weight * documents.get(match.document_id, 0))
+        return Match(match.id, score + tuning.document_weight * documents.get(match.document_id, 0), *match[2:])
 
     matches = {match.text_id: match for match in (*others, *by_meaning, *by_words)}
     return _best_first(map(fused, matches.values()))

@@ -1,5 +1,7 @@
 """The routes that show, add and remove documents."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 from urllib.parse import quote
 
@@ -8,7 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from openbook.book.tokens import Token
 from openbook.errors import NotFoundError, UsageError
 from openbook.readers.pdf_view import page_picture
-from openbook.records import Report
+from openbook.records import Problem, Report
 from openbook.server import browsing
 from openbook.server.callers import Caller, Served
 from openbook.server.failures import Refusal
@@ -107,12 +109,22 @@ async def upload(
     name, data = _uploads_of(token) + file, await request.body()
     readers = None if everyone else [*(allow or ()), token.principals[-1]]
 
+    def is_seen(principals: Sequence[str] | None) -> bool:
+        with suppress(NotFoundError, UsageError):
+            return service.book.document(name, principals=principals).name == name
+        return False
+
     def keep(_: object) -> Report:
+        if is_seen(None) and not is_seen(token.principals):
+            raise Refusal(403, "The index's owner has restricted your upload of that name. Choose another.")
         report = service.book.upload(name, data, allow=readers, embed=False)
         if everyone and not report.added:
             service.book.allow(name, None)
+        hidden = (
+            () if is_seen(token.principals) else (Problem(name, "falls under an access rule that hides it from you"),)
+        )
         # The report's counts are of the whole index.
-        return Report(report.added, report.updated, unchanged=report.unchanged, problems=report.problems)
+        return Report(report.added, report.updated, unchanged=report.unchanged, problems=report.problems + hidden)
 
     return await service.changes.run(keep)
 

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from openbook.book.tokens import Token
-from openbook.errors import BusyError, OpenbookError
+from openbook.errors import BusyError, OpenbookError, StoreError
 from openbook.server.failures import Refusal, response_for
 from openbook.server.service import Service
 
@@ -77,9 +77,13 @@ class Guard:
 
     async def _identified(self, headers: Headers) -> Token:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
-        is_given = scheme.lower() == "bearer"
-        if is_given and (token := await asyncio.to_thread(self._service.book.tokens.identify, secret.strip())):
-            return token
+        try:
+            if scheme.lower() == "bearer" and (
+                token := await asyncio.to_thread(self._service.book.tokens.identify, secret.strip())
+            ):
+                return token
+        except StoreError:  # Its message names the database, and this caller is nobody yet.
+            raise Refusal(503, "The index cannot be reached.") from None
         raise Refusal(401, "This needs a valid token, as `Authorization: Bearer TOKEN`. `openbook token` makes one.")
 
     async def _while_connected(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:

@@ -24,13 +24,13 @@ def bm25(terms: Iterable[Occurrences], weights: Sequence[float], lengths: Scores
     for (ids, counts), importance in zip(terms, weights, strict=True):
         weight = importance * rarity(len(ids), total)
         times = counts.astype(np.float32)
-        scores[ids] += weight * times / (times + _K1 * (1 - _B) + per_term * lengths[ids])
+        np.add.at(scores, ids, weight * times / (times + _K1 * (1 - _B) + per_term * lengths.take(ids)))
     return scores
 
 
 def by_document(terms: Iterable[Occurrences], documents: NDArray[Any]) -> list[Occurrences]:
     """The same terms, counted in the documents that the passages belong to."""
-    sums = (np.bincount(documents[ids], counts) for ids, counts in terms)
+    sums = (np.bincount(documents.take(ids), counts) for ids, counts in terms)
     return [(found := np.flatnonzero(counts), counts[found]) for counts in sums]
 
 
@@ -39,7 +39,10 @@ def only_with_all(scores: Scores, terms: Sequence[Occurrences]) -> None:
         scores[np.bincount(np.concatenate([ids for ids, _ in terms]), minlength=len(scores)) < len(terms)] = 0
 
 
-def highest(scores: Scores, k: int) -> Ids:
+def highest(scores: NDArray[Any], k: int) -> Ids:
     """The k best that are above zero, and whatever ties with them."""
-    cut = np.partition(scores, -k)[-k] if k < len(scores) else 0
-    return np.flatnonzero((scores >= cut) & (scores > 0))
+    # The k-th best of a sample is no better than that of all, so it rules out most of them in one quick pass.
+    sample = scores[:: max(math.isqrt(len(scores) // k) // 2, 1)]
+    floor = np.partition(sample, -k)[-k] if k < len(sample) else 0
+    ids = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
+    return ids[scores[ids] >= np.partition(scores[ids], -k)[-k]] if k < len(ids) else ids

@@ -15,12 +15,14 @@ from typing import Any
 from openbook.errors import UsageError
 from openbook.records import Value
 
-Where = Mapping[str, Any] | str | Iterable[str | Mapping[str, Any]] | None
 EXACTLY = "exactly:"
 """Marks a path that is no glob, whatever characters it holds."""
 _TYPED = re.compile(r"([^=!<>]+?)\s*(==?|!=|>=|<=|>|<)\s*(.*)", re.DOTALL)
 _OPERATORS = {"==": "=", "eq": "=", "in": "=", "ne": "!=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _LONGEST_KEY = 200
+_BETWEEN_STARS = re.compile(r"\[\^/\]\*((?:\\.|\[\^?\]?[^]]*\]|[^/\\\[(|])*?)(?=\[\^/\]\*)")
+_MOST_DOUBLE_STARS, _LONGEST_GLOB = 4, 2000
+_MOST_PATHS = 5000
 _RANGES = (">", ">=", "<", "<=")
 _DATE = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
@@ -37,9 +39,14 @@ class Condition:
         return self.key + self.operator + ",".join(value.replace(",", "\\,") for value in self.values)
 
 
+Where = Mapping[str, Any] | str | Condition | Iterable[str | Mapping[str, Any] | Condition] | None
+
+
 def parse_where(where: Where) -> tuple[Condition, ...]:
     if where is None:
         return ()
+    if isinstance(where, Condition):
+        return (where,)
     if isinstance(where, Mapping):
         return tuple(
             _condition(str(key), str(operator), value)
@@ -65,6 +72,8 @@ def _condition(key: str, operator: str, given: Any) -> Condition:
     values = list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
     if not all(isinstance(value, str | int | float | date | Path) for value in values):
         raise UsageError(f"The filter on {key} needs text, a number or a date, not {given!r}.")
+    if key.lower() == "path" and len(values) > _MOST_PATHS:
+        raise UsageError(f"A filter takes at most {_MOST_PATHS:,} paths, not {len(values):,}.")
     texts = tuple(sorted(as_text(value) for value in values))
     if operator in _RANGES and (len(texts) != 1 or (as_number(texts[0]) is None and as_period(texts[0]) is None)):
         raise UsageError(f"{key}{operator} needs one number or one date such as 2024-03-31, not {', '.join(texts)!r}.")
@@ -125,7 +134,17 @@ def _plain(value: object) -> Value:
 
 
 def glob_matches(pattern: str, name: str) -> bool:
-    return bool(re.match(glob_regex(pattern), name.replace(os.sep, "/")))
+    return regex_matches(glob_regex(pattern), name)
+
+
+def regex_matches(expression: str, name: str) -> bool:
+    return bool(_without_backtracking(expression).match(name.replace(os.sep, "/")))
+
+
+@lru_cache(1024)
+def _without_backtracking(expression: str) -> re.Pattern[str]:
+    """Between two stars the first match will do, as in fnmatch. Trying the others takes exponential time."""
+    return re.compile(_BETWEEN_STARS.sub(r"(?>[^/]*?\1)", expression))
 
 
 @lru_cache(1024)
@@ -138,6 +157,10 @@ def glob_regex(pattern: str) -> str:
 
     if pattern.startswith(EXACTLY):
         return _at_or_under(pattern.removeprefix(EXACTLY).replace(os.sep, "/"))
+    if pattern.count("**") > _MOST_DOUBLE_STARS or len(pattern) > _LONGEST_GLOB or "[[:" in pattern:
+        raise UsageError(
+            f"A valid glob has at most {_MOST_DOUBLE_STARS} of ** and {_LONGEST_GLOB:,} characters, and no [:class:]."
+        )
     pattern = pattern.replace("\\", "/")
     # The folders before the first star are real names, and those may hold brackets.
     root = (

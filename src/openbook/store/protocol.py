@@ -153,7 +153,13 @@ class View(Protocol):
     def rules(self) -> list[Rule]:
         """Empty for anyone but the owner."""
 
-    def inventory(self) -> dict[str, Known]: ...
+    def inventory(self, sources: Collection[str] | None = None) -> dict[str, Known]:
+        """Of all documents, or of those of these sources."""
+
+    def put_among(self, names: Collection[str]) -> set[str]:
+        """Those that are the names of documents without a source."""
+
+    def put_under_other_recipes(self, recipe: str) -> list[str]: ...
 
     def document(self, name: str) -> StoredDocument | None: ...
 

@@ -1,7 +1,7 @@
 """The reads that are the same SQL in both stores: all but the keywords and the vectors."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -67,12 +67,28 @@ class SqlView:
             Rule(self._codec.unpack(path), tuple(json.loads(who)), bool(inherited)) for path, who, inherited in stored
         ]
 
-    def inventory(self) -> dict[str, Known]:
+    def put_among(self, names: Collection[str]) -> set[str]:
+        where, listed = f"name {self._dialect.is_text_among}", rows.to_json(list(map(self._codec.pack, names)))
+        return {
+            self._codec.unpack(name) for name, source in self._select("name, source", where, listed) if source is None
+        }
+
+    def put_under_other_recipes(self, recipe: str) -> list[str]:
+        # As two ranges, since "differs" would read every entry of the index.
+        found = (row for side in "<>" for row in self._select("name", f"source IS NULL AND recipe {side} ?", recipe))
+        return [self._codec.unpack(name) for (name,) in found]
+
+    def inventory(self, sources: Collection[str] | None = None) -> dict[str, Known]:
         unpack = self._codec.unpack
         locations = {stored: unpack(stored) for (stored,) in self._db.execute("SELECT location FROM sources")}
+        where = (
+            ()
+            if sources is None
+            else (f"source {self._dialect.is_text_among}", rows.to_json(list(map(self._codec.pack, sources))))
+        )
         return {
             unpack(name): Known(locations.get(source, source), version, recipe)
-            for name, source, version, recipe in self._select("name, source, version, recipe")
+            for name, source, version, recipe in self._select("name, source, version, recipe", *where)
         }
 
     def document(self, name: str) -> StoredDocument | None:

@@ -1,9 +1,8 @@
 """SQLite's way of saying what differs between the stores."""
 
-import os
-import re
 import sqlite3
 
+from openbook.store.filters import regex_matches
 from openbook.store.rows import Codec
 
 
@@ -17,6 +16,6 @@ class Sqlite:
 
 def add_functions(db: sqlite3.Connection, codec: Codec) -> None:
     def path_matches(name: str, expression: str) -> bool:
-        return bool(re.match(expression, codec.unpack(name).replace(os.sep, "/")))
+        return regex_matches(expression, codec.unpack(name))
 
     db.create_function("path_matches", 2, path_matches, deterministic=True)

@@ -11,33 +11,35 @@ from collections.abc import Collection, Iterator
 from itertools import chain, count
 
 import numpy as np
-from numpy.typing import NDArray
 
 from openbook.language.terms import Analyzer
-from openbook.store.embedded.slabs import rows_from
+from openbook.store.bm25 import Occurrences
+from openbook.store.embedded.slabs import checked, rows_from
 
 _SEGMENT_BITS = 14
 _ENTRY = np.dtype("<u4")
 _MOST_WAITING = 1_500_000  # terms
 
 
-def read_postings(
-    db: sqlite3.Connection, terms: Collection[str], ids: int
-) -> dict[str, tuple[NDArray[np.intp], NDArray[np.uint32]]]:
+def read_postings(db: sqlite3.Connection, terms: Collection[str], ids: int) -> dict[str, Occurrences]:
     """For each term that is there: the ids of its passages, out of so many, and its count in each."""
-    parts = defaultdict(list)
+    parts: dict[str, dict[int, bytes]] = defaultdict(dict)
     segments = json.dumps(list(range((ids >> _SEGMENT_BITS) + 1)))
     for term, segment, data in db.execute(
         "SELECT term, segment, data FROM postings"
         " WHERE segment IN (SELECT value FROM json_each(?)) AND term IN (SELECT value FROM json_each(?))",
         (segments, json.dumps(list(terms))),
     ):
-        entries = rows_from(data, _ENTRY)
-        parts[term].append(((entries >> 8).astype(np.intp) + (segment << _SEGMENT_BITS), entries & 0xFF))
-    return {
-        term: (np.concatenate([ids for ids, _ in found]), np.concatenate([counts for _, counts in found]))
-        for term, found in parts.items()
-    }
+        parts[term][segment] = checked(data, _ENTRY)
+    found: dict[str, Occurrences] = {}
+    for term, by_segment in parts.items():
+        entries = np.frombuffer(b"".join(by_segment.values()), _ENTRY)
+        sizes = [len(data) // _ENTRY.itemsize for data in by_segment.values()]
+        found[term] = (
+            np.repeat(np.array(list(by_segment), np.intp) << _SEGMENT_BITS, sizes) + (entries >> 8),
+            entries & 0xFF,
+        )
+    return found
 
 
 class _Chunks(dict[str, tuple[int, ...]]):

@@ -60,6 +60,9 @@ DERIVED = {
 }
 """These can be made from the other tables, and are whenever they are missing or damaged."""
 
+BY_SOURCE = "CREATE INDEX IF NOT EXISTS documents_by_source ON documents (source, recipe)"
+"""It only saves time, so it is no part of the format."""
+
 MIGRATIONS = (_FIRST,)
 """The n-th takes an index from format n - 1 to n. A released one is never edited."""
 FORMAT = len(MIGRATIONS)

@@ -26,10 +26,14 @@ def _table(dimensions: int | None) -> str:
     return "roster_slabs" if dimensions is None else "vector_slabs"
 
 
-def rows_from(data: bytes, row_type: np.dtype[Any]) -> NDArray[Any]:
+def checked(data: bytes, row_type: np.dtype[Any]) -> bytes:
     if not isinstance(data, bytes) or len(data) % row_type.itemsize:
         raise DamagedError("The search index is damaged.")
-    return np.frombuffer(data, row_type)
+    return data
+
+
+def rows_from(data: bytes, row_type: np.dtype[Any]) -> NDArray[Any]:
+    return np.frombuffer(checked(data, row_type), row_type)
 
 
 class SlabCache:

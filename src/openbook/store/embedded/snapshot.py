@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from openbook.models import Vectors
 from openbook.store.bm25 import Ids, Occurrences, Scores, bm25, by_document
+from openbook.store.embedded.nearest import VectorSet
 from openbook.store.embedded.slabs import ROSTER, SLAB, SlabCache
-from openbook.store.embedded.vectors import quantized
 
 
 @dataclass
 class Snapshot:
     generation: int
     roster: NDArray[Any]
-    vector_slabs: dict[int, NDArray[np.int8]] | None = None
+    vectors: VectorSet | None = None
     selections: dict[object, "Selection"] = field(default_factory=dict)
 
     @classmethod
@@ -37,6 +36,15 @@ class Snapshot:
     @cached_property
     def lengths(self) -> Scores:
         return self.roster["terms"].astype(np.float32)
+
+    @cached_property
+    def texts(self) -> NDArray[np.int64]:
+        return np.ascontiguousarray(self.roster["text"])
+
+    @cached_property
+    def repeated_texts(self) -> set[int]:
+        ordered = np.sort(self.texts)
+        return set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
 
     @cached_property
     def scales(self) -> Scores:
@@ -59,8 +67,8 @@ class Selection:
     def admitted(self, ids: Ids, counts: NDArray[Any]) -> Occurrences:
         if self.is_everything:
             return ids, counts
-        inside = self.mask[ids]
-        return ids[inside], counts[inside]
+        inside = np.flatnonzero(self.mask.take(ids))
+        return ids.take(inside), counts.take(inside)
 
     def passage_scores(self, terms: Sequence[Occurrences], weights: Sequence[float]) -> Scores:
         return bm25(terms, weights, self._snapshot.lengths, self.size, self._terms)
@@ -73,35 +81,18 @@ class Selection:
     def _document_lengths(self) -> Scores:
         return np.bincount(self._snapshot.documents, self._snapshot.lengths * self.mask).astype(np.float32)
 
-    def cosines(self, vector: Vectors) -> Scores:
-        """An exact scan, so no filter costs recall. Passages out of scope, or without a vector, get minus infinity."""
-        import numkong
-
-        query, [query_scale] = quantized(vector)
-        dots = np.zeros(len(self.mask), np.float32)
-        for slab, rows in (self._snapshot.vector_slabs or {}).items():
-            here = slice(slab * SLAB, slab * SLAB + len(rows))
-            if self.is_everything or self.with_vector[here].any():
-                dots[here] = np.asarray(numkong.cdist(query, rows, metric="dot"))[0]
-        return np.where(self.with_vector, dots * self._snapshot.scales * query_scale, np.float32(-np.inf))
-
-    def best(self, scores: Scores, k: int, floor: float) -> list[list[int]]:
-        """For each of the k best texts above the floor, the passages that share its best score."""
-        wanted = k
-        while True:
-            cut = np.partition(scores, -wanted)[-wanted] if wanted < len(scores) else floor
-            ids = np.flatnonzero(scores >= cut if cut > floor else scores > floor)
-            texts = self._snapshot.roster["text"][ids]
-            if cut <= floor or len(set(texts[: 20 * wanted].tolist())) >= k or len(np.unique(texts)) >= k:
-                break
-            wanted *= 4
-        order = np.lexsort((texts, -scores[ids]))
-        found: dict[int, list[int]] = {}
-        for passage, text in zip(ids[order].tolist(), texts[order].tolist(), strict=True):
+    def best(self, ids: Ids, scores: Scores, k: int) -> list[tuple[list[int], float]]:
+        """For each of the k best texts among these passages: those that share its best score, and that score."""
+        texts = self._snapshot.texts[ids]
+        order = np.lexsort((texts, -scores))
+        found: dict[int, tuple[list[int], float]] = {}
+        for passage, text, score in zip(
+            ids[order].tolist(), texts[order].tolist(), scores[order].tolist(), strict=True
+        ):
             if text not in found:
                 if len(found) == k:
                     break
-                found[text] = [passage]
-            elif scores[passage] == scores[found[text][0]]:
-                found[text].append(passage)
+                found[text] = [passage], score
+            elif score == found[text][1]:
+                found[text][0].append(passage)
         return list(found.values())

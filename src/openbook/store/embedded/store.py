@@ -17,7 +17,8 @@ from openbook.store.embedded.dialect import add_functions
 from openbook.store.embedded.erasing import Eraser
 from openbook.store.embedded.ledger import LedgerFile
 from openbook.store.embedded.moving import find_home, settle
-from openbook.store.embedded.schema import FORMAT
+from openbook.store.embedded.nearest import SignCache
+from openbook.store.embedded.schema import BY_SOURCE, FORMAT
 from openbook.store.embedded.slabs import SlabCache
 from openbook.store.embedded.snapshot import Snapshot
 from openbook.store.embedded.view import EmbeddedView
@@ -36,7 +37,7 @@ class EmbeddedStore:
         folder = folder.expanduser().resolve()
         self._database = Database(folder, create=create)
         self.location, self.is_writable = str(folder), self._database.is_writable
-        self._roster_cache, self._vector_cache = SlabCache(), SlabCache()
+        self._roster_cache, self._vector_cache, self._sign_cache = SlabCache(), SlabCache(), SignCache()
         self._eraser = Eraser(self._database)
         self._ledger_file = LedgerFile(self._database)
         self.ledger = SqlLedger(self._ledger_file.transaction)
@@ -54,7 +55,9 @@ class EmbeddedStore:
     def view(self, scope: Scope | None = None) -> Iterator[EmbeddedView]:
         with self._mending(), self._database.reading() as db:
             add_functions(db, self._home)
-            yield EmbeddedView(db, scope or Scope(), self._home, self._current_snapshot, self._vector_cache)
+            yield EmbeddedView(
+                db, scope or Scope(), self._home, self._current_snapshot, self._vector_cache, self._sign_cache
+            )
 
     @contextmanager
     def _mending(self) -> Iterator[None]:
@@ -85,6 +88,7 @@ class EmbeddedStore:
         with self._mending(), self._database.writing() as db:
             if not repair.is_sealed(db):
                 self._rebuild(db)
+            db.execute(BY_SOURCE)
             settle(db, self._home)
             writer = EmbeddedWriter(db, self._home)
             yield writer
@@ -140,6 +144,7 @@ class EmbeddedStore:
         self._ledger_file.close()
         self._database.close()
         self._snapshot, self._roster_cache, self._vector_cache = None, SlabCache(), SlabCache()
+        self._sign_cache = SignCache()
 
 
 def _holder(note: Path) -> str:

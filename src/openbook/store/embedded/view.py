@@ -11,8 +11,9 @@ from openbook.errors import DamagedError
 from openbook.language.query import weight_of
 from openbook.models import Vectors
 from openbook.store import rows
-from openbook.store.bm25 import Occurrences, Scores, highest, only_with_all, rarity
+from openbook.store.bm25 import Ids, Occurrences, Scores, highest, only_with_all, rarity
 from openbook.store.embedded.dialect import Sqlite
+from openbook.store.embedded.nearest import SignCache, VectorSet
 from openbook.store.embedded.postings import read_postings
 from openbook.store.embedded.slabs import SlabCache, SlabEditor
 from openbook.store.embedded.snapshot import Selection, Snapshot
@@ -34,9 +35,10 @@ class EmbeddedView(SqlView):
         codec: rows.Codec,
         snapshot: Callable[[sqlite3.Connection], Snapshot],
         vector_cache: SlabCache,
+        sign_cache: SignCache,
     ) -> None:
         super().__init__(db, scope, Sqlite(), codec)
-        self._load_snapshot, self._vector_cache = snapshot, vector_cache
+        self._load_snapshot, self._vector_cache, self._sign_cache = snapshot, vector_cache, sign_cache
         self._occurrences: dict[frozenset[str], Occurrences] = {}
 
     @cached_property
@@ -74,9 +76,11 @@ class EmbeddedView(SqlView):
         return self._stored([passage for passage in ids if self._selection.mask[passage]])
 
     def copies(self, ids: Sequence[int], most: int) -> dict[int, list[Stored]]:
-        texts = self._snapshot.roster["text"]
-        alike = np.flatnonzero(np.isin(texts, texts[list(ids)]) & self._selection.mask)
-        others = {passage: alike[(texts[alike] == texts[passage]) & (alike != passage)].tolist() for passage in ids}
+        texts, others = self._snapshot.texts, dict[int, list[int]]()
+        for passage in ids:
+            is_repeated = texts[passage] in self._snapshot.repeated_texts
+            alike = np.flatnonzero((texts == texts[passage]) & self._selection.mask).tolist() if is_repeated else []
+            others[passage] = [other for other in alike if other != passage]
         return {passage: self._stored(self._by_name(found, most)) if found else [] for passage, found in others.items()}
 
     def _by_name(self, ids: list[int], most: int) -> list[int]:
@@ -89,7 +93,7 @@ class EmbeddedView(SqlView):
         scores = self._selection.passage_scores(terms, list(map(weight_of, groups)))
         if need_all:
             only_with_all(scores, terms)
-        return self._matches(scores, k, floor=0)
+        return self._matches(lambda wanted: (ids := highest(scores, wanted), scores[ids]), k)
 
     def match_documents(self, groups: TermGroups, k: int) -> dict[int, float]:
         scores = self._selection.document_scores(self._terms(groups), list(map(weight_of, groups)))
@@ -123,14 +127,29 @@ class EmbeddedView(SqlView):
         return [self._occurrences[group] for group in groups]
 
     def match_vector(self, vector: Vectors, k: int) -> list[Match]:
-        if self._snapshot.vector_slabs is None and (dimensions := get_meta(self._db, "dimensions")):
-            self._snapshot.vector_slabs = self._vector_cache.load(self._db, dimensions)
-        return self._matches(self._selection.cosines(vector), k, floor=-np.inf)
+        snapshot, selection = self._snapshot, self._selection
+        if not selection.vectors:
+            return []
+        if (vectors := snapshot.vectors) is None:
+            slabs = self._vector_cache.load(self._db, get_meta(self._db, "dimensions"))
+            vectors = snapshot.vectors = VectorSet(slabs, snapshot.scales, self._sign_cache)
 
-    def _matches(self, scores: Scores, k: int, floor: float) -> list[Match]:
-        best = self._selection.best(scores, k, floor)
-        ids = [alike[0] if len(alike) == 1 else self._by_name(alike, 1)[0] for alike in best]
-        return self._as_matches(ids, scores[ids].tolist())
+        def nearest(wanted: int) -> tuple[Ids, Scores]:
+            ids, cosines = vectors.nearest(vector, wanted, selection.with_vector, selection.vectors)
+            best = highest(cosines + 2, wanted)
+            return ids[best], cosines[best]
+
+        return self._matches(nearest, k)
+
+    def _matches(self, candidates: Callable[[int], tuple[Ids, Scores]], k: int) -> list[Match]:
+        wanted = 2 * k
+        while True:  # Passages with the same text count once, so more may be needed.
+            ids, scores = candidates(wanted)
+            if len(best := self._selection.best(ids, scores, k)) == k or len(ids) < wanted:
+                break
+            wanted = 4 * max(wanted, len(ids))
+        chosen = [alike[0] if len(alike) == 1 else self._by_name(alike, 1)[0] for alike, _ in best]
+        return self._as_matches(chosen, [score for _, score in best])
 
     def _as_matches(self, ids: list[int], scores: list[float]) -> list[Match]:
         found = zip(ids, scores, self._snapshot.roster[ids].tolist(), strict=True)

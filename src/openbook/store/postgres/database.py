@@ -18,7 +18,7 @@ from openbook.store.postgres.schema import FORMAT, MIGRATIONS, number_of
 _MOST_CONNECTIONS = 40
 _WAIT = 5  # Seconds, for a connection.
 _LEAST_PGVECTOR = (0, 8)  # The first that goes on searching when a filter drops the nearest vectors.
-_PARTS = re.compile(r"(\w+://)(?:([^:@/]*)(?::([^@/]*))?@)?([^@?]*)(?:\?(.*))?")
+_PARTS = re.compile(r"(\w+://)(?:([^:@/?]*)(?::([^@/?]*))?@)?([^@?]*)(?:\?([^@]*))?")
 
 logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())  # It tells of each attempt, where one error does.
 
@@ -55,9 +55,7 @@ class Session:
 class Database:
     def __init__(self, address: str, schema: str | None = None) -> None:
         if not (parts := _PARTS.fullmatch(address)):
-            raise UsageError(
-                "That address is not valid. In a password, write @ as %40 and / as %2F, or use PGPASSWORD."
-            )
+            raise UsageError("That address is not valid. Write @ as %40, / as %2F and ? as %3F, or use PGPASSWORD.")
         scheme, user, password, place, query = parts.groups()
         options = dict(pair.partition("=")[::2] for pair in (query or "").split("&") if pair)
         if not re.fullmatch(r"[a-z0-9_-]{0,40}", name := options.pop("index", "")):
@@ -118,6 +116,8 @@ class Database:
             raise BusyError(f"The database at {self.location} gives no connection: it is down, or busy.") from None
         except (errors.LockNotAvailable, errors.DeadlockDetected):
             raise BusyError(f"The index at {self.location} is being written by another process.") from None
+        except errors.ProgramLimitExceeded:
+            raise UsageError("A document's name or a rule is too long for PostgreSQL: over 2,600 bytes.") from None
         except errors.InvalidRegularExpression:
             raise UsageError("A filter on the path is not a valid glob, or is too complex.") from None
         except psycopg.Error as error:

@@ -31,7 +31,7 @@ CREATE TABLE documents (
     path_words text NOT NULL,
     record text NOT NULL
 );
-CREATE INDEX ON documents (source);
+CREATE INDEX ON documents (source, recipe);
 CREATE INDEX ON documents (digest);
 CREATE INDEX ON documents (name) WHERE problem IS NOT NULL;
 CREATE TABLE originals (document bigint PRIMARY KEY, data bytea NOT NULL, is_text boolean NOT NULL);

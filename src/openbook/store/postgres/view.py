@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from openbook.language.query import weight_of
 from openbook.models import Vectors
-from openbook.sources.folder import FolderSource
 from openbook.store import rows
 from openbook.store.bm25 import bm25, by_document, highest, only_with_all, rarity
 from openbook.store.postgres.database import Postgres, Session
@@ -72,9 +71,8 @@ class PostgresView(SqlView):
         if not source.is_local:
             return source
         path = Path(source.location)
-        is_at_hand = path.exists() and not FolderSource(source.location).is_bare()
-        if source.host == socket.gethostname() and not is_at_hand and path.parent.exists():
-            is_at_hand = source.synced is None or self.document(source.location) is not None  # New, or a deleted file.
+        is_new_or_there = source.synced is None or path.exists()
+        is_at_hand = is_new_or_there or (path.parent.exists() and self.document(source.location))  # A deleted file.
         return replace(source, is_elsewhere=source.host != socket.gethostname() or not is_at_hand)
 
     def counts(self) -> Counts:

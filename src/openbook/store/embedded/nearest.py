@@ -1,0 +1,101 @@
+"""Finds the vectors that are nearest to a query's."""
+
+from functools import cached_property
+from typing import Any
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from openbook.models import Vectors
+from openbook.store.bm25 import Ids, Scores, highest
+from openbook.store.embedded.slabs import SLAB
+from openbook.store.embedded.vectors import quantized
+
+SCANNED = 100_000
+"""Up to so many passages in the index, all vectors are compared."""
+COMPARED = 20_000
+"""And in a larger one, up to so many in scope. So a narrow filter loses no recall."""
+SHORTLIST = 10
+"""Beyond that, one bit a dimension picks so many candidates for each that is wanted."""
+Slabs = dict[int, NDArray[np.int8]]
+
+
+class SignCache:
+    """The bits of each slab that this process has read: whether each dimension is above the usual."""
+
+    def __init__(self) -> None:
+        self._centre: NDArray[np.int8] | None = None
+        self._known: dict[int, tuple[NDArray[np.int8], NDArray[np.uint8]]] = {}
+
+    def load(self, slabs: Slabs) -> tuple[NDArray[np.int8], NDArray[np.uint8]]:
+        centre, known = self._centre, self._known
+        if (
+            centre is None
+            or sum(slab in known and known[slab][0] is rows for slab, rows in slabs.items()) < len(slabs) / 2
+        ):
+            # Some embedders put all their vectors in one narrow cone, where plain signs would all be alike.
+            sample = np.concatenate([rows[:: max(len(slabs) // 8, 1)] for rows in slabs.values()])
+            centre, known = np.rint(sample[sample.any(axis=1)].mean(axis=0)).astype(np.int8), {}
+        current = {
+            slab: known[slab]
+            if slab in known and known[slab][0] is rows
+            else (rows, np.packbits(rows > centre, axis=1))
+            for slab, rows in slabs.items()
+        }
+        self._centre, self._known = centre, current
+        signs = np.zeros(((max(slabs) + 1) * SLAB, -(-len(centre) // 8)), np.uint8)
+        for slab, (_, bits) in current.items():
+            signs[slab * SLAB : slab * SLAB + len(bits)] = bits
+        return centre, signs
+
+
+class VectorSet:
+    """The vectors of one generation of the index."""
+
+    def __init__(self, slabs: Slabs, scales: Scores, cache: SignCache) -> None:
+        self._slabs, self._scales, self._cache = slabs, scales, cache
+
+    def nearest(self, vector: Vectors, wanted: int, admitted: NDArray[np.bool_], count: int) -> tuple[Ids, Scores]:
+        """Some of the `count` that are admitted, with their cosines. The `wanted` best are likely among them."""
+        query, [scale] = quantized(vector)
+        if len(admitted) <= SCANNED:
+            ids = np.flatnonzero(admitted)
+            dots = self._all_dots(query)[ids]
+        else:
+            listed = SHORTLIST * wanted
+            ids = (
+                np.flatnonzero(admitted) if count <= max(COMPARED, listed) else self._shortlist(query, listed, admitted)
+            )
+            dots = self._dots(query, ids)
+        return ids, dots * self._scales[ids] * scale
+
+    def _all_dots(self, query: NDArray[np.int8]) -> Scores:
+        dots = np.zeros(len(self._scales), np.float32)
+        for slab, rows in self._slabs.items():
+            dots[slab * SLAB : slab * SLAB + len(rows)] = np.asarray(numkong.cdist(query, rows, metric="dot"))[0]
+        return dots
+
+    def _dots(self, query: NDArray[np.int8], ids: Ids) -> Scores:
+        width, views = query.shape[1], self._bytes
+        slabs, rows = np.divmod(ids, SLAB)
+        gathered = b"".join(
+            [views[slab][at : at + width] for slab, at in zip(slabs.tolist(), (rows * width).tolist(), strict=True)]
+        )
+        dots = numkong.cdist(query, np.frombuffer(gathered, np.int8).reshape(-1, width), metric="dot")
+        return np.asarray(dots, np.float32).ravel()
+
+    def _shortlist(self, query: NDArray[np.int8], size: int, admitted: NDArray[np.bool_]) -> Ids:
+        centre, signs = self._signs
+        own, rows = np.packbits(query > centre, axis=1), min((max(self._slabs) + 1) * SLAB, len(admitted))
+        differing = np.asarray(numkong.hammings_packed(own, signs))[0, :rows].astype(np.uint16)
+        return highest((np.uint16(len(centre) + 1) - differing) * admitted[:rows], size)
+
+    @cached_property
+    def _signs(self) -> tuple[NDArray[np.int8], Any]:
+        centre, signs = self._cache.load(self._slabs)
+        return centre, numkong.hammings_pack(signs, dtype="uint1")
+
+    @cached_property
+    def _bytes(self) -> dict[int, memoryview]:
+        return {slab: rows.data.cast("B") for slab, rows in self._slabs.items()}
