@@ -2,6 +2,7 @@ import re
 import shlex
 import shutil
 
+import plot
 import pytest
 from helpers import EXAMPLES, ROOT
 
@@ -45,3 +46,7 @@ def test_every_command_and_option_that_is_shown_exists(page):
             for flag in option.opts
         }
         assert set(re.findall(r" (--[a-z-]+)", rest)) <= known
+
+
+def test_the_plot_shows_the_table():
+    assert (ROOT / "docs" / "speed.svg").read_text("utf-8") == plot.drawn()

@@ -89,6 +89,7 @@ FORMS = {
             ";;;;",
         ]
     ).encode("utf-16"),
+    "pasted.txt": f"```csv\n{CSV}```\n",
     "set.xlsx": workbook(),
     "set.jsonl": "\n\n".join(
         json.dumps(dict(zip(["q", "answer", "quote", "doc", "unanswerable"], row, strict=True))) for row in ROWS

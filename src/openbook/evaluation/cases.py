@@ -32,6 +32,7 @@ _COLUMNS = {
 }
 _FIELDS = {name: field for field, names in _COLUMNS.items() for name in names.split()}
 _YES, _NO = ("true", "yes", "y", "x", "1", "1.0", "unanswerable"), ("false", "no", "n", "0", "0.0")
+_FENCE = re.compile(r"\A\s*```\w*$|^```\s*\Z", re.MULTILINE)  # Around a set that was pasted from a chat.
 _EMPTY = ("", "-", "–", "n/a", "#n/a", "null")
 
 
@@ -77,11 +78,11 @@ def records_of(file: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             raise UsageError(f"{file.name} is over the limit of {MOST_BYTES / 1e6:.0f} MB.")
         if (data := file.read_bytes()).startswith(b"PK"):
             yield from _from_workbook(file)
-        elif (text := decode(data)).lstrip().startswith(("{", "[")):
+        elif (text := _FENCE.sub("", decode(data))).lstrip().startswith(("{", "[")):
             yield from _from_json(text, file.name)
         else:
             losses: list[str] = []
-            rows = list(delimited_rows(data, losses))
+            rows = list(delimited_rows(text.encode(), losses))
             if losses:
                 raise UsageError(f"{file.name} {losses[0].partition(', so')[0]}. Mend it.")
             yield from _from_rows(rows, file.name)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from openbook.errors import BusyError
 from openbook.models import Embedder
@@ -24,7 +25,11 @@ def embed_waiting(
     if total:
         progress(Progress("embedding", 0, total))
     while total and not stop():
-        with store.turn("vectors", wait=24 * 3600):
+        with ExitStack() as held:
+            try:
+                held.enter_context(store.turn("vectors", wait=1))
+            except BusyError:  # Another process is at it. Meanwhile, this one may be told to stop.
+                continue
             started = time.monotonic()
             texts, passages = _embed_batch(store, embedder, size)
         if not passages:

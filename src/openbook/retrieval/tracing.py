@@ -53,7 +53,7 @@ class Tracer:
         self._since, self._replies = now, []
 
     def finish(self, operation: str) -> Trace:
-        if "opentelemetry.trace" in sys.modules:  # Only a program that has set it up has imported it.
+        if "opentelemetry.trace" in sys.modules:  # A program that has set it up has imported it.
             self._emit_spans(operation)
         return Trace(tuple(self._stages))
 
