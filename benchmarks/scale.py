@@ -84,8 +84,8 @@ def searching(location, passages, work):
             recall = statistics.fmean(
                 len(ours & set(true)) / 10 for ours, true in zip(numbers, nearest[name], strict=True)
             )
-            seconds = [timed(lambda text=text, options=options: book.search(text, **options)) for text, _ in asked]
-            figures[name] = {"ms": 1000 * statistics.median(seconds), "recall": recall}
+            passes = ([timed(lambda t=t, o=options: book.search(t, **o)) for t, _ in asked] for _ in range(2))
+            figures[name] = {"ms": 1000 * min(map(statistics.median, passes)), "recall": recall}
         (note := work / "folder" / "note.md").parent.mkdir(exist_ok=True)
         note.write_text("A note.")
         book.add(note.parent, embed=False)

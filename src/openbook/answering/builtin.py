@@ -47,25 +47,25 @@ class Answerer:
             return self._quote(question, ranked, excerpts, f"the best passage holds {share:.0%} of the question")
         if ranked[0].is_exact and wants is not Wants.FACT:
             relevance = max(relevance, _WORTH_QUOTING)
-        relevance, needed = relevance - self.caution, _WORTH_QUOTING
-        can_generate = not (is_foreign(ranked[0].stored.document.language) and knows_only_english(self.generator))
-        if (
-            can_generate
-            and relevance >= _WORTH_READING
-            and (wants is Wants.FACT or (wants is not Wants.STEPS and relevance < needed))
-        ):
+        return self._judged(question, wants, ranked, relevance - self.caution)
+
+    def _judged(self, question: str, wants: Wants, ranked: Sequence[Ranked], relevance: float) -> Answer:
+        is_fact, needed = wants is Wants.FACT, _WORTH_QUOTING
+        can_read = not (is_foreign(ranked[0].stored.document.language) and knows_only_english(self.generator))
+        needs_reading = is_fact or (wants is not Wants.STEPS and relevance < needed)
+        if can_read and needs_reading and relevance >= _WORTH_READING:
             is_on_point = gate.share_held(content_terms(question), ranked[:PASSAGES_READ]) == 1
             reader = ShortAnswerer(self.generator, self.reranker)
             guess = reader.guess(self.view, question, ranked, self.trace, is_on_point=is_on_point)
-            if wants is Wants.FACT and _asks_the_opposite(question, guess, ranked):
+            if is_fact and _asks_the_opposite(question, guess, ranked):
                 return self._abstain("the question has a negation, and the evidence has none")
-            if wants is Wants.FACT and guess.confidence < _SURE and (figure := _missing_figure(question, ranked)):
+            if is_fact and guess.confidence < _SURE and (figure := _missing_figure(question, ranked)):
                 return self._abstain(f"the passages do not have the question's {figure}")
             least = _WORTH_STATING if relevance >= _PLAUSIBLE else _WORTH_STATING_IF_IMPLAUSIBLE
             if guess.support and guess.confidence >= least and wants is not Wants.CONFIRMATION:
                 return self._state(question, ranked, guess.support, guess.short)
-            needed = _relevance_to_quote(guess, is_on_point) if wants is Wants.FACT or guess.support else needed
-            if wants is Wants.FACT and guess.support and guess.confidence >= _CREDIBLE and relevance >= needed:
+            needed = _relevance_to_quote(guess, is_on_point) if is_fact or guess.support else needed
+            if is_fact and guess.support and guess.confidence >= _CREDIBLE and relevance >= needed:
                 # A long answer is never likely as a whole. It is not stated, but its sentence is the one to quote.
                 return self._state(question, ranked, guess.support, None)
         if relevance < needed:

@@ -48,27 +48,15 @@ class Checker:
 
     def check(self, claim: str, evidence: Sequence[Sentence], about: Sequence[str] = ()) -> Finding:
         """`about` is what the claim is read under, the nearest first: its heading, and the question."""
-        terms, question = content_terms(claim), " ".join(about)
-        order, held = _covering(claim, evidence, question)
-        needed = _adding(order, held)
-        covered = set().union(*(held[at] for at in order))
-        covered |= terms & content_terms(" ".join(evidence[at].origin for at in order))
-        coverage = len(covered) / max(len(terms), 1)
-        nearest = [evidence[at] for at in order]
+        order, held = _covering(claim, evidence, " ".join(about))
+        needed, nearest = _adding(order, held), [evidence[at] for at in order]
+        terms, origins = content_terms(claim), content_terms(" ".join(sentence.origin for sentence in nearest))
+        coverage = len(terms & origins.union(*(held[at] for at in order))) / max(len(terms), 1)
         is_foreign = is_foreign_sentence(claim) or any(is_foreign_sentence(s.text) for s in nearest[:1] or evidence[:3])
-        if cause := mismatch(claim, nearest, evidence, only_digits=is_foreign) or from_another_row(
-            claim, nearest, evidence, about
-        ):
+        cause = mismatch(claim, nearest, evidence, only_digits=is_foreign)
+        cause = cause or from_another_row(claim, nearest, evidence, about)
+        if cause := cause or ("" if is_foreign else _crossed_clauses(claim, evidence, " ".join(about))):
             return Finding("unsupported", needed, cause)
-        clauses = [
-            clause
-            for clause in _CLAUSE_BREAK.split(claim)
-            if re.search(r"\d", clause) and len(content_terms(clause)) > 3
-        ]
-        # Figures that have changed places between two clauses are all there in the whole.
-        for clause in clauses if len(clauses) > 1 and not is_foreign else ():
-            if cause := borrowed(clause, [evidence[at] for at in _covering(clause, evidence, question)[0]]):
-                return Finding("unsupported", needed, cause)
         if is_foreign and knows_only_english(self.verifier):
             return Finding("unchecked", needed if coverage >= _QUOTABLE else (), "the checker reads only English")
         if is_foreign and not order:
@@ -77,17 +65,22 @@ class Checker:
             return Finding("unsupported", (), "the evidence says nothing of it")
         if coverage == 1 and len(needed) == 1 and len(claim.split()) <= _FRAGMENT:  # No sentence, so nothing to entail.
             return Finding("supported", needed)
+        return self._entailment(claim, evidence, order, coverage)._replace(chosen=needed)
+
+    def _entailment(self, claim: str, evidence: Sequence[Sentence], order: list[int], coverage: float) -> Finding:
         premises = dict.fromkeys(_premise(evidence, order[:count]) for count in (1, 2, _MOST_SENTENCES))
-        odds = self.verifier.entailment(claim, list(premises))
+        odds, first = self.verifier.entailment(claim, list(premises)), evidence[order[0]]
         if any(map(math.isnan, odds)):
-            return Finding("unchecked", needed, "the checker gave no clear verdict")
-        is_short = len(terms) <= _SHORT and coverage < 1
-        is_denied = (odds[0] < _DENIED and repeats(claim, nearest[0])) or (is_short and max(odds) < _DENIED)
-        is_denied |= odds[0] < _FLATLY_DENIED and is_negated(nearest[0].text) != is_negated(claim) and coverage > 0.9
+            return Finding("unchecked", reason="the checker gave no clear verdict")
+        is_denied = (
+            (odds[0] < _DENIED and repeats(claim, first))
+            or (max(odds) < _DENIED and len(content_terms(claim)) <= _SHORT and coverage < 1)
+            or (odds[0] < _FLATLY_DENIED and is_negated(first.text) != is_negated(claim) and coverage > 0.9)
+        )
         score = _PER_COVERAGE * coverage + _PER_LOG_ODDS * max(odds) + _FOR_NEW_NAME * has_new_name(claim, evidence)
         if is_denied or score < _NEEDED:
-            return Finding("unsupported", needed, "the evidence does not entail it")
-        return Finding("supported", needed)
+            return Finding("unsupported", reason="the evidence does not entail it")
+        return Finding("supported")
 
     def check_code(self, code: str, evidence: Sequence[Sentence], about: Sequence[str] = ()) -> Finding:
         """No model here can read code, so it holds only if the evidence has each of its lines."""
@@ -118,6 +111,15 @@ def _covering(claim: str, evidence: Sequence[Sentence], question: str) -> tuple[
         candidates.remove(best)
         weights |= {term: weights[term] * _SAID_AGAIN for term in held[best]}
     return order, held
+
+
+def _crossed_clauses(claim: str, evidence: Sequence[Sentence], question: str) -> str:
+    """Figures that have changed places between two clauses are all there in the whole, so each is checked alone."""
+    clauses = [part for part in _CLAUSE_BREAK.split(claim) if re.search(r"\d", part) and len(content_terms(part)) > 3]
+    for clause in clauses if len(clauses) > 1 else ():
+        if cause := borrowed(clause, [evidence[at] for at in _covering(clause, evidence, question)[0]]):
+            return cause
+    return ""
 
 
 def _adding(order: list[int], held: list[set[str]]) -> tuple[int, ...]:

@@ -4,17 +4,22 @@ No other token's output is read, so this does a hundredth of the work that the r
 """
 
 import math
+import threading
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
+from threadpoolctl import ThreadpoolController
 
 from openbook.models.protocols import Vectors
 
 FILE = "head.safetensors"
 _ERF = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592, 0)
+_thread_pools = cache(ThreadpoolController)
+_limiting = threading.Lock()
 
 
 class Head:
@@ -23,6 +28,11 @@ class Head:
 
     def logits(self, states: Sequence[Vectors]) -> Vectors:
         """From each sequence's output of the layer before."""
+        # After each product, BLAS's own threads would spin on the cores that the runtime needs next.
+        with _limiting, _thread_pools().limit(limits=1, user_api="blas"):
+            return self._logits(states)
+
+    def _logits(self, states: Sequence[Vectors]) -> Vectors:
         first = np.stack([tokens[0] for tokens in states])
         attended = self._normed(
             "attention.output", first + self._dense("attention.output.dense", self._attention(first, states))

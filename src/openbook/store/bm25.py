@@ -31,7 +31,7 @@ def bm25(terms: Iterable[Occurrences], weights: Sequence[float], lengths: Scores
 def by_document(terms: Iterable[Occurrences], documents: NDArray[Any]) -> list[Occurrences]:
     """The same terms, counted in the documents that the passages belong to."""
     sums = (np.bincount(documents.take(ids), counts) for ids, counts in terms)
-    return [(found := np.flatnonzero(counts), counts[found]) for counts in sums]
+    return [(found := np.flatnonzero(counts > 0), counts[found]) for counts in sums]
 
 
 def only_with_all(scores: Scores, terms: Sequence[Occurrences]) -> None:

@@ -1,10 +1,10 @@
 """The reads that are the same SQL in both stores: all but the keywords and the vectors."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from openbook.records import Rule
 from openbook.store import rows
@@ -14,10 +14,15 @@ from openbook.store.sql import Connection, Dialect, Rows
 
 WITH_PASSAGES = "passages JOIN documents ON documents.id = passages.document"
 _MOST_PASSAGES = 2**31 - 1
+_MOST_REMEMBERED = 1000
+T = TypeVar("T")
+Memory = dict[tuple[object, Scope, str], Any]
+"""What a store's views have worked out, by the generation of the index and the scope."""
 
 
 class SqlView:
-    def __init__(self, db: Connection, scope: Scope, dialect: Dialect, codec: rows.Codec) -> None:
+    def __init__(self, db: Connection, scope: Scope, dialect: Dialect, codec: rows.Codec, memory: Memory) -> None:
+        self._memory = memory
         self._db, self._scope, self._dialect, self._codec = db, scope, dialect, codec
         self._in_scope, self._scope_values = scope_clause(db, scope, dialect, codec)
         self._is_unscoped = self._in_scope == EVERYTHING
@@ -30,11 +35,26 @@ class SqlView:
         statement = f"SELECT {columns} FROM {tables} WHERE {where} AND {self._in_scope} {end}"
         return self._db.execute(statement, (*values, *self._scope_values))
 
+    def _remembered(self, name: str, work_out: Callable[[], T]) -> T:
+        key = self._generation, self._scope, name
+        if (known := self._memory.get(key)) is None:
+            if len(self._memory) >= _MOST_REMEMBERED:
+                self._memory.clear()
+            known = self._memory[key] = work_out()
+        return cast(T, known)
+
+    @cached_property
+    def _generation(self) -> object:
+        return rows.get_meta(self._db, "generation")
+
     def embedder(self) -> EmbedderRecord | None:
         name = rows.get_meta(self._db, "embedder")
         return EmbedderRecord(name, rows.get_meta(self._db, "embedder_identity")) if name else None
 
     def metadata_keys(self) -> list[str]:
+        return self._remembered("keys", self._find_keys)
+
+    def _find_keys(self) -> list[str]:
         keys, last = [], ""
         # One probe a key, where DISTINCT would read every fact of every document.
         while last := self._db.execute("SELECT min(key) FROM facts WHERE key > ?", (last,)).fetchone()[0]:
@@ -50,13 +70,16 @@ class SqlView:
     def _sources(self) -> list[SourceRecord]:
         sources = [self._codec.source(*row) for row in self._db.execute("SELECT location, record FROM sources")]
         if self._scope.principals is not None or self._scope.conditions:
-            seen = (
-                s
-                for s in sources
-                if self._select("1", "source = ?", self._codec.pack(s.location), end="LIMIT 1").fetchone()
-            )
-            sources = [replace(source, options={}, skipped=(), problems=(), excluded=()) for source in seen]
+            seen = self._remembered("sources", lambda: {s.location for s in sources if self._has_documents_of(s)})
+            sources = [
+                replace(source, options={}, skipped=(), problems=(), excluded=())
+                for source in sources
+                if source.location in seen
+            ]
         return sorted(map(self._located, sources), key=lambda source: source.location)
+
+    def _has_documents_of(self, source: SourceRecord) -> bool:
+        return bool(self._select("1", "source = ?", self._codec.pack(source.location), end="LIMIT 1").fetchone())
 
     def _located(self, source: SourceRecord) -> SourceRecord:
         return source

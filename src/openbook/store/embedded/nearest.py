@@ -55,20 +55,21 @@ class VectorSet:
 
     def __init__(self, slabs: Slabs, scales: Scores, cache: SignCache) -> None:
         self._slabs, self._scales, self._cache = slabs, scales, cache
+        self._narrow: tuple[NDArray[np.bool_], Ids, NDArray[np.int8]] | None = None
 
     def nearest(self, vector: Vectors, wanted: int, admitted: NDArray[np.bool_], count: int) -> tuple[Ids, Scores]:
         """Some of the `count` that are admitted, with their cosines. The `wanted` best are likely among them."""
         query, [scale] = quantized(vector)
         if len(admitted) <= SCANNED:
             ids = np.flatnonzero(admitted)
-            dots = self._all_dots(query)[ids]
+            return ids, self._all_dots(query)[ids] * self._scales[ids] * scale
+        if count > max(COMPARED, SHORTLIST * wanted):
+            rows = self._gathered(ids := self._shortlist(query, SHORTLIST * wanted, admitted))
         else:
-            listed = SHORTLIST * wanted
-            ids = (
-                np.flatnonzero(admitted) if count <= max(COMPARED, listed) else self._shortlist(query, listed, admitted)
-            )
-            dots = self._dots(query, ids)
-        return ids, dots * self._scales[ids] * scale
+            if (narrow := self._narrow) is None or narrow[0] is not admitted:  # One filter is often used again.
+                narrow = self._narrow = admitted, (ids := np.flatnonzero(admitted)), self._gathered(ids)
+            _, ids, rows = narrow
+        return ids, np.asarray(numkong.cdist(query, rows, metric="dot"), np.float32).ravel() * self._scales[ids] * scale
 
     def _all_dots(self, query: NDArray[np.int8]) -> Scores:
         dots = np.zeros(len(self._scales), np.float32)
@@ -76,20 +77,21 @@ class VectorSet:
             dots[slab * SLAB : slab * SLAB + len(rows)] = np.asarray(numkong.cdist(query, rows, metric="dot"))[0]
         return dots
 
-    def _dots(self, query: NDArray[np.int8], ids: Ids) -> Scores:
-        width, views = query.shape[1], self._bytes
+    def _gathered(self, ids: Ids) -> NDArray[np.int8]:
+        views, width = self._bytes, next(iter(self._slabs.values())).shape[1]
         slabs, rows = np.divmod(ids, SLAB)
-        gathered = b"".join(
-            [views[slab][at : at + width] for slab, at in zip(slabs.tolist(), (rows * width).tolist(), strict=True)]
+        starts = zip(slabs.tolist(), (rows * width).tolist(), strict=True)
+        return np.frombuffer(b"".join([views[slab][at : at + width] for slab, at in starts]), np.int8).reshape(
+            -1, width
         )
-        dots = numkong.cdist(query, np.frombuffer(gathered, np.int8).reshape(-1, width), metric="dot")
-        return np.asarray(dots, np.float32).ravel()
 
     def _shortlist(self, query: NDArray[np.int8], size: int, admitted: NDArray[np.bool_]) -> Ids:
         centre, signs = self._signs
         own, rows = np.packbits(query > centre, axis=1), min((max(self._slabs) + 1) * SLAB, len(admitted))
-        differing = np.asarray(numkong.hammings_packed(own, signs))[0, :rows].astype(np.uint16)
-        return highest((np.uint16(len(centre) + 1) - differing) * admitted[:rows], size)
+        likeness = np.asarray(numkong.hammings_packed(~own, signs))[
+            0, :rows
+        ]  # To differ from its opposite is to agree.
+        return highest(np.multiply(likeness, admitted[:rows], out=likeness), size)
 
     @cached_property
     def _signs(self) -> tuple[NDArray[np.int8], Any]:

@@ -35,10 +35,8 @@ def read_postings(db: sqlite3.Connection, terms: Collection[str], ids: int) -> d
     for term, by_segment in parts.items():
         entries = np.frombuffer(b"".join(by_segment.values()), _ENTRY)
         sizes = [len(data) // _ENTRY.itemsize for data in by_segment.values()]
-        found[term] = (
-            np.repeat(np.array(list(by_segment), np.intp) << _SEGMENT_BITS, sizes) + (entries >> 8),
-            entries & 0xFF,
-        )
+        passages = np.repeat(np.array(list(by_segment), np.intp) << _SEGMENT_BITS, sizes)
+        found[term] = np.add(passages, entries >> 8, out=passages), entries.astype(np.uint8)
     return found
 
 

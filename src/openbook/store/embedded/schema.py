@@ -56,7 +56,8 @@ CREATE TABLE spare_vectors (vector_key BLOB PRIMARY KEY, scale REAL NOT NULL, ve
 DERIVED = {
     "roster_slabs": "(id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL)",
     "vector_slabs": "(id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL)",
-    "postings": "(segment INTEGER, term TEXT, data BLOB NOT NULL, PRIMARY KEY (segment, term)) WITHOUT ROWID",
+    # With a rowid, so that a lookup does not read the long rows that it passes.
+    "postings": "(segment INTEGER NOT NULL, term TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (segment, term))",
 }
 """These can be made from the other tables, and are whenever they are missing or damaged."""
 

@@ -62,7 +62,6 @@ class Selection:
         self.with_vector = self.mask & (snapshot.scales > 0)
         self.vectors = int(np.count_nonzero(self.with_vector))
         self._terms = int(snapshot.roster["terms"][self.mask].sum(dtype=np.int64))
-        self.languages: dict[str, int] | None = None
 
     def admitted(self, ids: Ids, counts: NDArray[Any]) -> Occurrences:
         if self.is_everything:

@@ -12,15 +12,13 @@ from pathlib import Path
 from openbook.errors import BusyError, DamagedError, StoreError
 from openbook.settings import INDEX_FILE
 from openbook.store.embedded import repair
+from openbook.store.embedded.caches import Caches
 from openbook.store.embedded.database import Database, make_folder
 from openbook.store.embedded.dialect import add_functions
 from openbook.store.embedded.erasing import Eraser
 from openbook.store.embedded.ledger import LedgerFile
 from openbook.store.embedded.moving import find_home, settle
-from openbook.store.embedded.nearest import SignCache
 from openbook.store.embedded.schema import BY_SOURCE, FORMAT
-from openbook.store.embedded.slabs import SlabCache
-from openbook.store.embedded.snapshot import Snapshot
 from openbook.store.embedded.view import EmbeddedView
 from openbook.store.embedded.writer import EmbeddedWriter
 from openbook.store.protocol import Scope
@@ -37,11 +35,10 @@ class EmbeddedStore:
         folder = folder.expanduser().resolve()
         self._database = Database(folder, create=create)
         self.location, self.is_writable = str(folder), self._database.is_writable
-        self._roster_cache, self._vector_cache, self._sign_cache = SlabCache(), SlabCache(), SignCache()
+        self._caches = Caches()
         self._eraser = Eraser(self._database)
         self._ledger_file = LedgerFile(self._database)
         self.ledger = SqlLedger(self._ledger_file.transaction)
-        self._snapshot: Snapshot | None = None
         with self._database.reading() as db:
             self._home = find_home(db, folder.parent)
             is_sealed, has_moved = repair.is_sealed(db), get_meta(db, "home") != str(self._home.folder)
@@ -55,9 +52,7 @@ class EmbeddedStore:
     def view(self, scope: Scope | None = None) -> Iterator[EmbeddedView]:
         with self._mending(), self._database.reading() as db:
             add_functions(db, self._home)
-            yield EmbeddedView(
-                db, scope or Scope(), self._home, self._current_snapshot, self._vector_cache, self._sign_cache
-            )
+            yield EmbeddedView(db, scope or Scope(), self._home, self._caches)
 
     @contextmanager
     def _mending(self) -> Iterator[None]:
@@ -76,12 +71,6 @@ class EmbeddedStore:
         writer.rebuild()
         writer.finish()
         repair.seal(db)
-
-    def _current_snapshot(self, db: sqlite3.Connection) -> Snapshot:
-        generation, snapshot = get_meta(db, "generation"), self._snapshot
-        if snapshot is None or snapshot.generation != generation:
-            snapshot = self._snapshot = Snapshot.load(db, generation, self._roster_cache)
-        return snapshot
 
     @contextmanager
     def write(self) -> Iterator[EmbeddedWriter]:
@@ -143,8 +132,7 @@ class EmbeddedStore:
                 self.tidy()
         self._ledger_file.close()
         self._database.close()
-        self._snapshot, self._roster_cache, self._vector_cache = None, SlabCache(), SlabCache()
-        self._sign_cache = SignCache()
+        self._caches = Caches()
 
 
 def _holder(note: Path) -> str:

@@ -12,10 +12,10 @@ from openbook.language.query import weight_of
 from openbook.models import Vectors
 from openbook.store import rows
 from openbook.store.bm25 import Ids, Occurrences, Scores, highest, only_with_all, rarity
+from openbook.store.embedded.caches import Caches
 from openbook.store.embedded.dialect import Sqlite
-from openbook.store.embedded.nearest import SignCache, VectorSet
 from openbook.store.embedded.postings import read_postings
-from openbook.store.embedded.slabs import SlabCache, SlabEditor
+from openbook.store.embedded.slabs import SlabEditor
 from openbook.store.embedded.snapshot import Selection, Snapshot
 from openbook.store.protocol import Counts, Match, Scope, Stored, TermGroups
 from openbook.store.rows import get_meta
@@ -28,22 +28,14 @@ _MOST_SELECTIONS = 32
 class EmbeddedView(SqlView):
     _db: sqlite3.Connection
 
-    def __init__(
-        self,
-        db: sqlite3.Connection,
-        scope: Scope,
-        codec: rows.Codec,
-        snapshot: Callable[[sqlite3.Connection], Snapshot],
-        vector_cache: SlabCache,
-        sign_cache: SignCache,
-    ) -> None:
-        super().__init__(db, scope, Sqlite(), codec)
-        self._load_snapshot, self._vector_cache, self._sign_cache = snapshot, vector_cache, sign_cache
+    def __init__(self, db: sqlite3.Connection, scope: Scope, codec: rows.Codec, caches: Caches) -> None:
+        super().__init__(db, scope, Sqlite(), codec, caches.memory)
+        self._caches = caches
         self._occurrences: dict[frozenset[str], Occurrences] = {}
 
     @cached_property
     def _snapshot(self) -> Snapshot:
-        return self._load_snapshot(self._db)
+        return self._caches.snapshot(self._db)
 
     @cached_property
     def _selection(self) -> Selection:
@@ -63,9 +55,9 @@ class EmbeddedView(SqlView):
         return int(found.fetchone()[0])
 
     def languages(self) -> Mapping[str, int]:
-        if self._selection.languages is None:
-            self._selection.languages = dict(self._select("language, sum(passages)", "passages", end="GROUP BY 1"))
-        return self._selection.languages
+        return self._remembered(
+            "languages", lambda: dict(self._select("language, sum(passages)", "passages", end="GROUP BY 1"))
+        )
 
     def original(self, name: str) -> str | bytes | None:
         tables = "documents JOIN originals ON originals.document = documents.id"
@@ -130,9 +122,7 @@ class EmbeddedView(SqlView):
         snapshot, selection = self._snapshot, self._selection
         if not selection.vectors:
             return []
-        if (vectors := snapshot.vectors) is None:
-            slabs = self._vector_cache.load(self._db, get_meta(self._db, "dimensions"))
-            vectors = snapshot.vectors = VectorSet(slabs, snapshot.scales, self._sign_cache)
+        vectors = self._caches.vectors(self._db, snapshot)
 
         def nearest(wanted: int) -> tuple[Ids, Scores]:
             ids, cosines = vectors.nearest(vector, wanted, selection.with_vector, selection.vectors)

@@ -26,4 +26,4 @@ class Gathered:
         self.terms: list[Occurrences] = []
         for found, own_rows in zip(each, np.split(rows, np.cumsum([len(found) for found in each])), strict=False):
             counts = np.bincount(own_rows, found["count"])  # The stems of one word count as one term.
-            self.terms.append((held := np.flatnonzero(counts), counts[held]))
+            self.terms.append((held := np.flatnonzero(counts > 0), counts[held]))

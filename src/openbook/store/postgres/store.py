@@ -10,11 +10,12 @@ import psycopg
 from openbook.errors import StoreError
 from openbook.store.postgres.database import Database, Session
 from openbook.store.postgres.schema import FORMAT
-from openbook.store.postgres.view import Census, PostgresView
+from openbook.store.postgres.view import PostgresView
 from openbook.store.postgres.writer import PostgresWriter
 from openbook.store.protocol import Scope
 from openbook.store.rows import get_meta
 from openbook.store.sql_ledger import SqlLedger
+from openbook.store.sql_view import Memory
 
 log = logging.getLogger("openbook")
 _READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -29,7 +30,7 @@ class PostgresStore:
         self.location, self.is_writable = self._primary.location, self._primary.prepare(create=create)
         self._replica = Database(replica, self._primary.schema) if replica else None
         self._replica_rests_until = 0.0
-        self._censuses: dict[tuple[str, Scope], Census] = {}
+        self._memory: Memory = {}
         self.ledger = SqlLedger(self._ledger_transaction)
 
     @contextmanager
@@ -38,7 +39,7 @@ class PostgresStore:
             db = (scope and self._current_replica(stack)) or stack.enter_context(self._primary.connection())
             if db.raw.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
                 db.execute(_READING)
-            yield PostgresView(db, scope or Scope(), self._censuses)
+            yield PostgresView(db, scope or Scope(), self._memory)
 
     def _current_replica(self, stack: ExitStack) -> Session | None:
         """One that lags could show what has been removed or restricted since."""

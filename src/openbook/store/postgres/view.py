@@ -4,7 +4,6 @@ import json
 import socket
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +18,13 @@ from openbook.store.postgres.database import Postgres, Session
 from openbook.store.postgres.keywords import Gathered
 from openbook.store.postgres.schema import MOST_INDEXED_DIMENSIONS, POSTING, number_of, vector_text
 from openbook.store.protocol import Counts, Match, Scope, SourceRecord, Stored, TermGroups
-from openbook.store.sql_view import WITH_PASSAGES, SqlView
+from openbook.store.sql_view import WITH_PASSAGES, Memory, SqlView
 
 EXACT_SEARCH = 20_000
 """Up to so many passages in scope, every vector is compared. So a narrow filter loses no recall."""
 _WITH_VECTORS = f"{WITH_PASSAGES} JOIN vectors ON vectors.key = passages.vector_key"
+_PASSAGES_FOR_EACH_CANDIDATE = 1000  # A larger graph must be searched more widely, for the same recall.
 _AMONG = Postgres.is_number_among
-_MOST_CENSUSES = 256
 
 
 @dataclass(frozen=True)
@@ -45,26 +44,20 @@ class Census:
 class PostgresView(SqlView):
     _db: Session
 
-    def __init__(self, db: Session, scope: Scope, censuses: dict[tuple[str, Scope], Census]) -> None:
-        super().__init__(db, scope, Postgres(), rows.Codec())
-        self._censuses = censuses
+    def __init__(self, db: Session, scope: Scope, memory: Memory) -> None:
+        super().__init__(db, scope, Postgres(), rows.Codec(), memory)
         self._postings: dict[str, NDArray[Any]] = {}
         self._gathered: dict[tuple[frozenset[str], ...], Gathered] = {}
 
-    @cached_property
+    @property
     def _census(self) -> Census:
-        key = rows.get_meta(self._db, "generation"), self._scope
-        if (census := self._censuses.get(key)) is None:
-            columns = "language, sum(passages), count(*) FILTER (WHERE terms > 0), sum(terms)"
-            found = list(self._select(columns, "passages > 0", end="GROUP BY 1"))
-            languages = {row[0]: row[1] for row in found}
-            census = Census(
-                languages, sum(row[2] for row in found), sum(row[3] for row in found), self.count_without_vector()
-            )
-            if len(self._censuses) >= _MOST_CENSUSES:
-                self._censuses.clear()
-            self._censuses[key] = census
-        return census
+        return self._remembered("census", self._take_census)
+
+    def _take_census(self) -> Census:
+        columns = "language, sum(passages), count(*) FILTER (WHERE terms > 0), sum(terms)"
+        found = list(self._select(columns, "passages > 0", end="GROUP BY 1"))
+        documents, terms = (sum(row[at] for row in found) for at in (2, 3))
+        return Census({row[0]: row[1] for row in found}, documents, terms, self.count_without_vector())
 
     def _located(self, source: SourceRecord) -> SourceRecord:
         """Another machine may have other files at the same path, so only the one that added a folder goes by them."""
@@ -175,7 +168,7 @@ class PostgresView(SqlView):
     def _from_graph(self, query: str, dimensions: int, most: int) -> list[Any]:
         self._db.execute(
             "SELECT set_config('hnsw.ef_search', ?, true), set_config('hnsw.iterative_scan', 'relaxed_order', true)",
-            [str(min(max(most, 200), 1000))],
+            [str(min(max(most, self._census.passages // _PASSAGES_FOR_EACH_CANDIDATE), 1000))],
         )
         is_wanted = f"(SELECT TRUE FROM {WITH_PASSAGES} WHERE vector_key = vectors.key AND {self._in_scope} LIMIT 1)"
         nearest = (
