@@ -1,5 +1,6 @@
 """Finds the vectors that are nearest to a query's."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from openbook.models import Vectors
+from openbook.settings import usable_cores
 from openbook.store.bm25 import Ids, Scores, highest
 from openbook.store.embedded.slabs import SLAB
 from openbook.store.embedded.vectors import quantized
@@ -86,17 +88,24 @@ class VectorSet:
         )
 
     def _shortlist(self, query: NDArray[np.int8], size: int, admitted: NDArray[np.bool_]) -> Ids:
-        centre, signs = self._signs
-        own, rows = np.packbits(query > centre, axis=1), min((max(self._slabs) + 1) * SLAB, len(admitted))
-        likeness = np.asarray(numkong.hammings_packed(~own, signs))[
-            0, :rows
-        ]  # To differ from its opposite is to agree.
-        return highest(np.multiply(likeness, admitted[:rows], out=likeness), size)
+        centre, parts = self._signs
+        opposite = ~np.packbits(query > centre, axis=1)  # To differ from it is to agree with the query.
+        likeness = np.zeros(max(len(admitted), parts[-1][0].stop), np.uint16)
+
+        def compare(part: tuple[slice, Any]) -> None:
+            likeness[part[0]] = np.asarray(numkong.hammings_packed(opposite, part[1]))[0]
+
+        with ThreadPoolExecutor(len(parts)) as threads:
+            list(threads.map(compare, parts))
+        return highest(np.multiply(likeness := likeness[: len(admitted)], admitted, out=likeness), size)
 
     @cached_property
-    def _signs(self) -> tuple[NDArray[np.int8], Any]:
+    def _signs(self) -> tuple[NDArray[np.int8], list[tuple[slice, Any]]]:
+        """A part for each core."""
         centre, signs = self._cache.load(self._slabs)
-        return centre, numkong.hammings_pack(signs, dtype="uint1")
+        cores = min(usable_cores(), 4)
+        parts = (slice(len(signs) * at // cores, len(signs) * (at + 1) // cores) for at in range(cores))
+        return centre, [(part, numkong.hammings_pack(signs[part], dtype="uint1")) for part in parts]
 
     @cached_property
     def _bytes(self) -> dict[int, memoryview]:

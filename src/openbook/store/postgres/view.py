@@ -23,7 +23,7 @@ from openbook.store.sql_view import WITH_PASSAGES, Memory, SqlView
 EXACT_SEARCH = 20_000
 """Up to so many passages in scope, every vector is compared. So a narrow filter loses no recall."""
 _WITH_VECTORS = f"{WITH_PASSAGES} JOIN vectors ON vectors.key = passages.vector_key"
-_PASSAGES_FOR_EACH_CANDIDATE = 1000  # A larger graph must be searched more widely, for the same recall.
+_PASSAGES_FOR_EACH_CANDIDATE = 400  # A larger graph must be searched more widely, for the same recall.
 _AMONG = Postgres.is_number_among
 
 
