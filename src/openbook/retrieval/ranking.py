@@ -1,5 +1,6 @@
 """The candidates of one query, and the steps that change their order."""
 
+import statistics
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,6 +13,8 @@ from openbook.store import Match, View
 
 _HOP_SOURCES = 2
 _HOPS_EACH = 3
+_STEP = 4
+_CONTESTED = 5  # Reranking goes on for as long as a passage may still get among so many best.
 
 
 class Ranking:
@@ -31,10 +34,23 @@ class Ranking:
         """Let the reranker read the passages that the first stage has not ruled out. Returns how many those were."""
         tuning, order = self._tuning, self._order()
         cut = max(entry.score for entry in self._entries.values()) - tuning.rerank_margin
-        doubtful = [text for text in order[tuning.least_reranked :] if self._entries[text].score >= cut]
-        chosen = [*order[: tuning.least_reranked], *doubtful][: tuning.most_reranked]
+        doubtful = [
+            text for text in order[tuning.least_reranked : tuning.most_reranked] if self._entries[text].score >= cut
+        ]
+        chosen = order[: min(tuning.least_reranked, tuning.most_reranked)]
         self._read(reranker, chosen)
-        floor = min(self._entries[text].score - tuning.fused_weight * self._first_score(text) for text in chosen)
+        for start in range(0, len(doubtful), _STEP):
+            # Relevance falls along the order, so the last few that were read tell what to hope for from the next.
+            hope = statistics.fmean(map(self._reranked, chosen[-_STEP:])) + tuning.rerank_slack
+            bar = sorted((self._entries[text].score for text in chosen), reverse=True)[:_CONTESTED][-1]
+            batch = [
+                text
+                for text in doubtful[start : start + _STEP]
+                if hope + tuning.fused_weight * self._first_score(text) >= bar
+            ]
+            self._read(reranker, batch)
+            chosen += batch
+        floor = min(map(self._reranked, chosen))
         for text in set(order).difference(chosen):
             self._score(text, floor + tuning.fused_weight * self._entries[text].score)
         return len(chosen)
@@ -63,6 +79,10 @@ class Ranking:
         for text, entry in list(self._entries.items()):
             best = max(scores.get(_spot(entry, step), entry.score) for step in (-1, 0, 1))
             self._score(text, entry.score + self._tuning.neighbour_share * (best - entry.score))
+
+    def _reranked(self, text: int) -> float:
+        """The reranker's part of the score."""
+        return self._entries[text].score - self._tuning.fused_weight * self._first_score(text)
 
     def _first_score(self, text: int) -> float:
         return self._fused[text].score if text in self._fused else 0

@@ -25,6 +25,8 @@ class Tuning:
     """For each of several documents that the question itself names."""
     neighbour_share: float = 0.45
     """A passage makes up this share of its gap to a better one right beside it."""
+    rerank_slack: float = 6
+    """How much more relevant than the last few, in log-odds, the next passage to rerank is hoped to be."""
     caution: float = 0
     """Added to the relevance, in log-odds, that an answer needs. More of it means more abstentions."""
     passage_size: int | None = None
