@@ -1,5 +1,6 @@
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -165,7 +166,7 @@ def test_no_forbidden_text_or_name_is_in_any_output(models, new_index, files, ru
             *(book.search("vault code shut", mode=mode, principals=caller) for mode in ("hybrid", "keyword", "vector")),
             book.ask("How do I find the vault code?", principals=caller),
             book.documents(principals=caller),
-            book.status(principals=caller),
+            replace(book.status(principals=caller), index=""),  # That folder is named after this test.
             unknown_key.value,
         ]
         for n, may_see in allowed.items():

@@ -121,7 +121,7 @@ def test_help_loads_no_heavy_library():
 
 def test_cached_models_need_no_network(models, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "docs")
-    refuse = "import sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and sys.exit(event))"
+    refuse = "import sys; sys.addaudithook(lambda event, _: event.startswith('socket.') and event != 'socket.gethostname' and sys.exit(event))"
     result = python(f"{refuse}\nimport openbook; print(openbook.open_private('docs').ask({QUESTION!r}).short)")
     assert (result.stdout, result.stderr) == ("30 days\n", "")
 

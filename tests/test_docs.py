@@ -28,7 +28,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_commands_of_getting_started_run(run, tmp_path):
     shutil.copytree(EXAMPLES, tmp_path / "examples" / "handbook")
-    lines = re.findall(r"(?m)^openbook (.*)", (ROOT / "docs" / "start.md").read_text())
+    lines = re.findall(
+        r"(?m)^openbook (.*)", "".join(re.findall(r"(?s)```sh.*?```", (ROOT / "docs" / "start.md").read_text()))
+    )
     assert len(lines) > 5 and [run(*shlex.split(line)).exit_code for line in lines] == [0] * len(lines)
 
 

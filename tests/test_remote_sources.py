@@ -88,7 +88,7 @@ def test_a_failed_add_changes_no_access(book, database):
 def test_a_refused_login_does_not_show_the_password(book, postgres, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", "hunter2")
     with pytest.raises(openbook.SourceOfflineError, match="authentication failed") as raised:
-        book.add(SqlSource(f"postgresql://ada:${{DB_PASSWORD}}@127.0.0.1:{postgres}/postgres", QUERY))
+        book.add(SqlSource(f"postgresql://ada:${{DB_PASSWORD}}@127.0.0.1:{postgres.port}/postgres", QUERY))
     assert "hunter2" not in str(raised.value)
 
 

@@ -161,8 +161,9 @@ def test_a_settled_query_is_reranked_less_deeply(book, docs):
     book.add(write(docs, {f"{n}.md": prose(n, 1, 1) for n in range(40)} | {"z.md": "Zebras migrate in July."}))
     with openbook.open(book.location, reranker=Counting(DEFAULT_RERANKER)) as counted:
         counted.search("when do zebras migrate")
+        settled = sum(read)
         counted.search("harbour ledger copper signal meadow engine winter")
-    assert read[0] == Tuning().least_reranked < read[1]
+    assert settled == Tuning().least_reranked < sum(read) - settled
 
 
 def test_english_models_leave_other_languages_to_the_keywords(book, docs):

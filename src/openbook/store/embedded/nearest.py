@@ -20,6 +20,7 @@ COMPARED = 20_000
 """And in a larger one, up to so many in scope. So a narrow filter loses no recall."""
 SHORTLIST = 10
 """Beyond that, one bit a dimension picks so many candidates for each that is wanted."""
+_FEWEST_SIGNS = 128  # Fewer bits tell too little of a vector.
 Slabs = dict[int, NDArray[np.int8]]
 
 
@@ -62,7 +63,7 @@ class VectorSet:
     def nearest(self, vector: Vectors, wanted: int, admitted: NDArray[np.bool_], count: int) -> tuple[Ids, Scores]:
         """Some of the `count` that are admitted, with their cosines. The `wanted` best are likely among them."""
         query, [scale] = quantized(vector)
-        if len(admitted) <= SCANNED:
+        if len(admitted) <= SCANNED or query.shape[1] < _FEWEST_SIGNS:
             ids = np.flatnonzero(admitted)
             return ids, self._all_dots(query)[ids] * self._scales[ids] * scale
         if count > max(COMPARED, SHORTLIST * wanted):
