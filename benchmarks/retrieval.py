@@ -22,7 +22,8 @@ from openbook.settings import DEFAULT_RERANKER
 
 BUDGET = 4000
 FULL = Tuning()
-NO_NEIGHBOURS = replace(FULL, neighbour_share=0)
+NO_STOP = replace(FULL, rerank_slack=99)
+NO_NEIGHBOURS = replace(NO_STOP, neighbour_share=0)
 NO_HOP = replace(NO_NEIGHBOURS, hop_share=0)
 STAGES = {
     "keywords": (replace(NO_HOP, document_weight=0), {"mode": "keyword", "rerank": False}),
@@ -30,7 +31,8 @@ STAGES = {
     "+ document score": (NO_HOP, {"rerank": False}),
     "+ reranker": (NO_HOP, {}),
     "+ second hop": (NO_NEIGHBOURS, {}),
-    "+ neighbours": (FULL, {}),
+    "+ neighbours": (NO_STOP, {}),
+    "+ early stop": (FULL, {}),
 }
 
 

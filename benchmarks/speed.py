@@ -139,7 +139,7 @@ def recall(scratch, *indexes):
                 for query, true in zip(queries, exact, strict=True)
             ]
             print(
-                f"recall@10 among {len(vectors):,} vectors, with a shortlist of {2 * k * nearest.SHORTLIST:,}: {np.mean(kept) / 10:.3f}"
+                f"recall@10 among {len(vectors):,} vectors, with a shortlist of {(k + k // 4) * nearest.SHORTLIST:,}: {np.mean(kept) / 10:.3f}"
             )
     return ""
 

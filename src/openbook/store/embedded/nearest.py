@@ -91,14 +91,18 @@ class VectorSet:
     def _shortlist(self, query: NDArray[np.int8], size: int, admitted: NDArray[np.bool_]) -> Ids:
         centre, parts = self._signs
         opposite = ~np.packbits(query > centre, axis=1)  # To differ from it is to agree with the query.
-        likeness = np.zeros(max(len(admitted), parts[-1][0].stop), np.uint16)
+        likeness = np.zeros(len(admitted), np.uint16)
 
         def compare(part: tuple[slice, Any]) -> None:
-            likeness[part[0]] = np.asarray(numkong.hammings_packed(opposite, part[1]))[0]
+            rows, own = part[0], likeness[part[0]]
+            own[:] = np.asarray(numkong.hammings_packed(opposite, part[1]))[0, : len(own)]
+            own *= admitted[rows]
 
         with ThreadPoolExecutor(len(parts)) as threads:
-            list(threads.map(compare, parts))
-        return highest(np.multiply(likeness := likeness[: len(admitted)], admitted, out=likeness), size)
+            others = threads.map(compare, parts[1:])
+            compare(parts[0])
+            list(others)
+        return highest(likeness, size)
 
     @cached_property
     def _signs(self) -> tuple[NDArray[np.int8], list[tuple[slice, Any]]]:

@@ -132,7 +132,7 @@ class EmbeddedView(SqlView):
         return self._matches(nearest, k)
 
     def _matches(self, candidates: Callable[[int], tuple[Ids, Scores]], k: int) -> list[Match]:
-        wanted = 2 * k
+        wanted = k + k // 4
         while True:  # Passages with the same text count once, so more may be needed.
             ids, scores = candidates(wanted)
             if len(best := self._selection.best(ids, scores, k)) == k or len(ids) < wanted:
