@@ -260,7 +260,7 @@ def test_the_shortlist_of_a_large_index_finds_what_the_scan_does_even_in_a_narro
 
     def found(where):
         with store.view(Scope(conditions=parse_where(where))) as view:
-            return view.match_vector(vectors[0], 40)[:10]
+            return view.match_vector(vectors[0], Tuning().candidates)[:10]
 
     exact = [found(None), found("half=1")]
     monkeypatch.setattr(nearest, "SCANNED", 0)
