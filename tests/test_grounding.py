@@ -274,3 +274,9 @@ def test_a_falsehood_is_caught_wherever_it_stands(ask, question, reply):
 def test_what_is_true_is_kept(ask, question, reply, kept):
     answer = ask(reply, question)
     assert kept in answer.text and "unsupported" not in answer.text
+
+
+def test_a_number_in_a_folders_name_is_no_evidence(book, docs):
+    book.add(write(docs, {"run-45/a.md": "The refund window is a few days."}))
+    answer = book.trial(llm=Scripted("The refund window is 45 days.")).ask(QUESTION)
+    assert answer.claims[0].reason == "the evidence does not have 45"

@@ -133,10 +133,9 @@ class Grounder:
 
 def _sentence_of(excerpt: Excerpt) -> Sentence:
     document = excerpt.stored.document
+    file = re.split(r"[/\\]", document.name)[-1]  # A number in the folders above it must not back a claim's.
     above = excerpt.model_text.removesuffix(excerpt.text).strip()
-    return Sentence(
-        excerpt.text, above, f"{document.name} {document.title} {date_of(document) or ''}", excerpt.stored.id
-    )
+    return Sentence(excerpt.text, above, f"{file} {document.title} {date_of(document) or ''}", excerpt.stored.id)
 
 
 def _joined(excerpts: list[Excerpt]) -> list[Excerpt]:
