@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from openbook.answering.excerpts import Excerpt
+from openbook.language.names import path_parts
 from openbook.records import Answer, Citation
 from openbook.store import StoredDocument, View
 
@@ -54,7 +55,7 @@ def conflicting_answer(view: View, versions: Sequence[Excerpt]) -> Answer:
     citations = tuple(citation_of(view, excerpt, number) for number, excerpt in enumerate(versions, 1))
     parts = ["The documents differ."]
     for citation, excerpt in zip(citations, versions, strict=True):
-        file = re.split(r"[/\\]", citation.document)[-1]
+        file = path_parts(citation.document)[-1]
         label = ", ".join(filter(None, (file, " > ".join(citation.headings[-2:]), citation.date)))
         parts += [" ".join(f"{label}:".split()), _quoted(excerpt, citation.number)]
     return Answer("\n\n".join(parts), citations=citations)

@@ -12,6 +12,7 @@ from openbook.answering.labels import hedge_and_rest, is_label, says_what_is_lac
 from openbook.answering.mismatches import Sentence
 from openbook.answering.prompting import REFUSAL
 from openbook.answering.statements import BARE_REPLY, Splitter, Statement
+from openbook.language.names import path_parts
 from openbook.records import Answer, Citation, Claim
 from openbook.store import View
 
@@ -133,9 +134,9 @@ class Grounder:
 
 def _sentence_of(excerpt: Excerpt) -> Sentence:
     document = excerpt.stored.document
-    file = re.split(r"[/\\]", document.name)[-1]  # A number in the folders above it must not back a claim's.
+    file = path_parts(document.name)[-1]  # A number in the folders above it must not back a claim's.
     above = excerpt.model_text.removesuffix(excerpt.text).strip()
-    return Sentence(excerpt.text, above, f"{file} {document.title} {date_of(document) or ''}", excerpt.stored.id)
+    return Sentence(excerpt.text, above, f"{file} {document.title} {date_of(document) or ''}")
 
 
 def _joined(excerpts: list[Excerpt]) -> list[Excerpt]:

@@ -22,7 +22,6 @@ class Sentence(NamedTuple):
     """The title, headings and column names that it is read with."""
     origin: str = ""
     """Its document's name and date, which a claim may repeat."""
-    passage: int = 0
 
 
 def mismatch(claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentence], *, only_digits: bool) -> str:
@@ -30,7 +29,7 @@ def mismatch(claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentenc
     words = words_of(claim)[:_MOST_WORDS]
     known = _keys(evidence)
     if only_digits:  # Other languages part their digits otherwise, and capitalize other words.
-        numbers = re.findall(r"\d+(?:[.,  ']\d+)*", " ".join(part for sentence in evidence for part in sentence[:3]))
+        numbers = re.findall(r"\d+(?:[.,  ']\d+)*", " ".join(part for sentence in evidence for part in sentence))
         digits = {
             part.lstrip("0") for number in numbers for part in (*re.split(r"\D", number), re.sub(r"\D", "", number))
         }
@@ -42,7 +41,7 @@ def mismatch(claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentenc
         return f"the evidence does not have {absent[0].text}"
     if only_digits or not nearest:
         return ""
-    text = " ".join(" ".join(part for sentence in evidence for part in sentence[:3]).split())
+    text = " ".join(" ".join(part for sentence in evidence for part in sentence).split())
     if code := next(
         (code for code in re.findall(r"`([^`]+)`", claim) if not holds_code(text, " ".join(code.split()))), ""
     ):
@@ -95,7 +94,7 @@ def has_new_name(claim: str, evidence: Sequence[Sentence]) -> bool:
 
 
 def _keys(evidence: Sequence[Sentence]) -> set[str]:
-    return keys_of("\n".join(dict.fromkeys(part for sentence in evidence for part in sentence[:3])))
+    return keys_of("\n".join(dict.fromkeys(part for sentence in evidence for part in sentence)))
 
 
 def repeats(claim: str, sentence: Sentence) -> bool:
@@ -153,7 +152,7 @@ def borrowed(claim: str, nearest: Sequence[Sentence]) -> str:
         return ""
     words = words_of(claim)[:_MOST_WORDS]
     first, claimed = nearest[0], {word.key for word in words}
-    near = keys_of("\n".join(first[:3]))
+    near = keys_of("\n".join(first))
     own = [word for word in words_of(first.text) if word.kind == "number" and word.key not in claimed]
     others = (keys_of(sentence.text) for sentence in nearest[1:])
     telling = {word.key for word in words if word.kind != "number" and len(word.key) > 3} - near

@@ -1,12 +1,12 @@
 """What a chat model is told, and how much of it fits."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from openbook.answering.citing import date_of
 from openbook.answering.context import Evidence
+from openbook.language.names import path_parts
 from openbook.models.chat import Message, estimated_tokens
 from openbook.models.chat.fencing import fenced, inert
 from openbook.retrieval.rewriting import transcript
@@ -41,7 +41,7 @@ def numbered(evidence: Sequence[Evidence]) -> str:
 def _piece(item: Evidence, number: int) -> str:
     first = item.passages[0]
     # The folders above say who the user is, and tell the model nothing.
-    source = "/".join(re.split(r"[/\\]", first.document.name)[-2:])
+    source = "/".join(path_parts(first.document.name)[-2:])
     labels = {"source": source, "part": first.passage.part, "date": date_of(first.document)}
     return f"[{number}] {fenced('evidence', item.model_text, **labels)}"
 

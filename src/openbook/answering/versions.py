@@ -1,10 +1,10 @@
 """Finds where another version of a policy, or another year of a table, says otherwise."""
 
-import re
 from collections.abc import Sequence
 
 from openbook.answering.excerpts import Excerpt, find_words, sentences
 from openbook.language.facts import is_negated, unit_of, words_of
+from openbook.language.names import path_parts
 from openbook.language.query import content_terms
 from openbook.models import Reranker
 from openbook.retrieval import Ranked
@@ -71,7 +71,7 @@ def _statements(stored: Stored) -> list[Excerpt]:
 
 
 def _terms(stored: Stored) -> set[str]:
-    file = " ".join(re.split(r"[/\\]", stored.document.name)[-2:])
+    file = " ".join(path_parts(stored.document.name)[-2:])
     return content_terms(f"{stored.passage.model_text} {stored.document.title} {file}")
 
 
@@ -81,7 +81,7 @@ def _facts_in(question: str) -> set[str]:
 
 def _subject(stored: Stored) -> set[str]:
     """What a passage is about, whichever version or year it is of."""
-    file = re.split(r"[/\\]", stored.document.name)[-1].rpartition(".")[0]
+    file = path_parts(stored.document.name)[-1].rpartition(".")[0]
     words = words_of(" ".join((stored.document.title or file, *stored.passage.headings)))
     return {word.key for word in words if word.kind not in ("number", "date")} - _VERSION_WORDS
 

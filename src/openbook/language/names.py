@@ -29,8 +29,13 @@ def names_of(heading: str) -> set[str]:
     return as_name(heading, _QUALIFIER.sub("", heading), _NUMBERING.sub("", heading))
 
 
+def path_parts(name: str) -> list[str]:
+    """Of a document's name, whichever system it was indexed on."""
+    return re.split(r"[/\\]", name)
+
+
 def file_name(path: str) -> set[str]:
-    return as_name(re.split(r"[/\\]", path)[-1].partition(".")[0])
+    return as_name(path_parts(path)[-1].partition(".")[0])
 
 
 def mentions(text: str) -> Iterator[list[str]]:

@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-import re
 from dataclasses import asdict
 from typing import Any
 
-from openbook.language.names import file_name, names_of
+from openbook.language.names import file_name, names_of, path_parts
 from openbook.language.terms import IN_PATH, Analyzer
 from openbook.records import Passage, Problem, Span
 from openbook.store.protocol import Locks, SourceRecord, StoredDocument
@@ -107,7 +106,7 @@ def text_id(passage: Passage) -> int:
 def path_words(document: StoredDocument) -> str:
     """What keyword search sees of a document's name: the file and its two nearest folders, and what it is called."""
     called = sorted(names_of(document.title) | file_name(document.name))
-    analyzer, ending = Analyzer(document.language), " ".join(re.split(r"[/\\]", document.name)[-3:])
+    analyzer, ending = Analyzer(document.language), " ".join(path_parts(document.name)[-3:])
     path = " ".join(IN_PATH + term for chunk in ending.split() for term in analyzer.terms(chunk))
     return f"{path}\n{' '.join(called)}"
 
