@@ -22,7 +22,7 @@ from openbook.settings import DEFAULT_RERANKER
 
 BUDGET = 4000
 FULL = Tuning()
-NO_STOP = replace(FULL, rerank_slack=99)
+NO_STOP = replace(FULL, rerank_slack=99, skim_slack=99)
 NO_NEIGHBOURS = replace(NO_STOP, neighbour_share=0)
 NO_HOP = replace(NO_NEIGHBOURS, hop_share=0)
 STAGES = {
@@ -32,7 +32,7 @@ STAGES = {
     "+ reranker": (NO_HOP, {}),
     "+ second hop": (NO_NEIGHBOURS, {}),
     "+ neighbours": (NO_STOP, {}),
-    "+ early stop": (FULL, {}),
+    "+ skimming": (FULL, {}),
 }
 
 

@@ -14,6 +14,7 @@ from openbook.language.query import term_groups
 from openbook.models.local import LocalReranker
 from openbook.records import Passage
 from openbook.retrieval import Tuning
+from openbook.retrieval.skimming import Skimmer
 from openbook.settings import DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER
 from openbook.store import Scope, StoredDocument
 from openbook.store.bm25 import highest
@@ -164,6 +165,44 @@ def test_a_settled_query_is_reranked_less_deeply(book, docs):
         settled = sum(read)
         counted.search("harbour ledger copper signal meadow engine winter")
     assert settled == Tuning().least_reranked < sum(read) - settled
+
+
+def test_a_passage_that_its_skim_makes_promising_is_read_whole_and_can_win(book, docs):
+    read = []
+
+    class Picky:
+        def score(self, query, texts):
+            read.extend(texts)
+            return [30 * ("July" in text) + 10 * ("zebras migrate" in text) for text in texts]
+
+    filler = {
+        f"{n}.md": f"{prose(n, 1, 6)} Zebras, zebras and zebras never migrate. {prose(-n, 1, 2)}" for n in range(7)
+    }
+    wanted = f"{prose(8, 1, 6)} The zebras migrate north every year in July. {prose(9, 1, 4)}"
+    book.add(write(docs, filler | {"z.md": wanted}), embed=False)
+    assert names(book.search("zebras migrate", rerank=False))[-1] == "z.md"
+    with openbook.open(book.location, reranker=Picky()) as picky:
+        best = picky.search("zebras migrate")[0]
+    assert best.text == wanted and best.score > 40
+    skim, whole = (text for text in read if "zebras migrate" in text)
+    assert "July" not in skim and len(skim) < len(whole) / 2
+
+
+@given(st.lists(st.sampled_from([*WORDS, "Policies,", "(café)"]), min_size=1, max_size=150))
+def test_a_skim_keeps_every_word_of_the_question_and_adds_none(words):
+    skim = Skimmer("What is the cafe's policy?").skim(Passage(" ".join(words)))
+    kept, remaining = (skim or " ".join(words)).split(), iter(words)
+    assert all(word in remaining for word in kept)
+    assert all(kept.count(word) == words.count(word) for word in ("Policies,", "(café)"))
+    assert skim is None or {"Policies,", "(café)"} & set(words)
+
+
+def test_a_title_that_a_long_question_quotes_does_not_crowd_out_the_answer(book, docs):
+    reviews = {f"{n}.md": f"Salt Roads was reviewed in issue {n} of the magazine." for n in range(5)}
+    book.add(write(docs, reviews | {"z.md": "The director Ines Marr was born in the town of Bergen."}))
+    question = 'In which town was Ines Marr born, who is the director of "Salt Roads"?'
+    assert names(book.search(question))[0] == "z.md"
+    assert names(book.search('director Ines Marr "Salt Roads"'))[-1] == "z.md"
 
 
 def test_english_models_leave_other_languages_to_the_keywords(book, docs):

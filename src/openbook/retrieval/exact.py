@@ -21,11 +21,13 @@ def exact_matches(view: View, query: str, k: int) -> tuple[list[Match], Counter[
     quoted = phrases(query)
     is_lookup = len(query.split()) == 1
     rare = _RARE if len(query.split()) <= _SHORT_QUESTION else _RARE_IN_LONG_QUESTION
+    # In a long question, quotation marks mostly set off a title, and the answer may lie where that is not named.
+    demanded = quoted if len(query.split()) - len(" ".join(quoted).split()) <= _SHORT_QUESTION else []
     matches: dict[int, Match] = {}
     held: Counter[int] = Counter()
     for literal in [*quoted, *identifiers(query)][:_MOST_LITERALS]:
-        is_demanded = literal in quoted or is_lookup
-        found = _holding(view, literal, max(k, rare + 1), thoroughly=is_demanded)
+        is_demanded = literal in demanded or is_lookup
+        found = _holding(view, literal, max(k, rare + 1), thoroughly=literal in quoted or is_lookup)
         if is_demanded or len(found) <= rare:
             matches |= {match.text_id: match for match in found}
             held.update(match.text_id for match in found)

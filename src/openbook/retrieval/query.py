@@ -41,7 +41,7 @@ class Ranked:
     stored: Stored
     score: float
     relevance: float | None = None
-    """The reranker's log-odds that the passage answers the question, if it read the passage."""
+    """The reranker's log-odds that the passage answers the question, if it read all of the passage."""
     literals: int = 0
     """How many of the question's quoted phrases and rare identifiers it holds."""
 

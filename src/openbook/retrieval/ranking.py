@@ -1,20 +1,22 @@
 """The candidates of one query, and the steps that change their order."""
 
+import heapq
 import statistics
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from openbook.models import Reranker
 from openbook.retrieval.hops import named_in
 from openbook.retrieval.query import EXACT_BONUS, Query, Ranked
+from openbook.retrieval.skimming import Skimmer
 from openbook.retrieval.tuning import Tuning
 from openbook.store import Match, View
 
 _HOP_SOURCES = 2
 _HOPS_EACH = 3
 _STEP = 4
-_CONTESTED = 5  # Reranking goes on for as long as a passage may still get among so many best.
+_CONTESTED = 5  # So many are read at once, and reranking goes on for as long as another may get among them.
 
 
 class Ranking:
@@ -23,6 +25,7 @@ class Ranking:
     ) -> None:
         """`held` counts the literals in each text. Only the first `depth` candidates are fetched."""
         self._view, self._query, self._held, self._tuning = view, query, held, tuning
+        self._skimmer = Skimmer(f"{query.text} {query.in_conversation}")
         self._fused = {match.text_id: match for match in fused}
         self._entries: dict[int, Ranked] = {}  # By text id.
         self._take(sorted(fused, key=lambda match: -held[match.text_id])[:depth])
@@ -30,30 +33,30 @@ class Ranking:
     def best(self) -> list[Ranked]:
         return [self._with_bonus(text) for text in self._order()]
 
-    def rerank(self, reranker: Reranker) -> int:
-        """Let the reranker read the passages that the first stage has not ruled out. Returns how many those were."""
+    def rerank(self, reranker: Reranker) -> str:
+        """Let the reranker read the best passages, and skim those that may still beat them. Returns what it did."""
         tuning, order = self._tuning, self._order()
         cut = max(entry.score for entry in self._entries.values()) - tuning.rerank_margin
         doubtful = [
             text for text in order[tuning.least_reranked : tuning.most_reranked] if self._entries[text].score >= cut
         ]
-        chosen = order[: min(tuning.least_reranked, tuning.most_reranked)]
-        self._read(reranker, chosen)
+        seen = order[: min(tuning.least_reranked, tuning.most_reranked)]
+        self._read(reranker, seen, skimmed=seen[_CONTESTED:])
         for start in range(0, len(doubtful), _STEP):
-            # Relevance falls along the order, so the last few that were read tell what to hope for from the next.
-            hope = statistics.fmean(map(self._reranked, chosen[-_STEP:])) + tuning.rerank_slack
-            bar = sorted((self._entries[text].score for text in chosen), reverse=True)[:_CONTESTED][-1]
+            # Relevance falls along the order, so the last few that were seen tell what to hope for from the next.
+            hope, bar = statistics.fmean(map(self._reranked, seen[-_STEP:])) + tuning.rerank_slack, self._bar(seen)
             batch = [
-                text
-                for text in doubtful[start : start + _STEP]
-                if hope + tuning.fused_weight * self._first_score(text) >= bar
+                t for t in doubtful[start : start + _STEP] if hope + tuning.fused_weight * self._first_score(t) >= bar
             ]
-            self._read(reranker, batch)
-            chosen += batch
-        floor = min(map(self._reranked, chosen))
-        for text in set(order).difference(chosen):
+            self._read(reranker, batch, skimmed=batch)
+            seen += batch
+        while promising := self._worth_reading(seen):
+            self._read(reranker, promising)
+        floor = min(map(self._reranked, seen))
+        for text in set(order).difference(seen):
             self._score(text, floor + tuning.fused_weight * self._entries[text].score)
-        return len(chosen)
+        read = sum(self._entries[text].relevance is not None for text in seen)
+        return f"{len(seen)} passages, {read} of them in full"
 
     def hop(self, reranker: Reranker) -> None:
         """Lift what the question names, and then what the best passages name."""
@@ -100,10 +103,22 @@ class Ranking:
         self._read(reranker, [text for text in texts if self._entries[text].relevance is None])
         return texts
 
-    def _read(self, reranker: Reranker, texts: list[int]) -> None:
+    def _bar(self, seen: list[int]) -> float:
+        """The score that gets a passage among the contested places."""
+        return min(heapq.nlargest(_CONTESTED, (self._entries[text].score for text in seen)))
+
+    def _worth_reading(self, seen: list[int]) -> list[int]:
+        """Those that were only skimmed, and came near the bar."""
+        near = self._bar(seen) - self._tuning.skim_slack
+        return [text for text in seen if self._entries[text].relevance is None and self._entries[text].score >= near]
+
+    def _read(self, reranker: Reranker, texts: list[int], skimmed: Collection[int] = ()) -> None:
         if not texts:
             return
-        passages = [self._entries[text].stored.passage.model_text for text in texts]
+        whole = {text: self._entries[text].stored.passage for text in texts}
+        # An exact match comes first whatever it scores, so its relevance is always needed.
+        skims = {text: self._skimmer.skim(whole[text]) for text in skimmed if not self._held[text]}
+        passages = [skims.get(text) or whole[text].model_text for text in texts]
         logits = reranker.score(self._query.text, passages)
         in_conversation = (
             reranker.score(self._query.in_conversation, passages) if self._query.in_conversation else logits
@@ -111,7 +126,9 @@ class Ranking:
         for text, logit, other in zip(texts, logits, in_conversation, strict=True):
             score = (logit + other) / 2 + self._tuning.fused_weight * self._first_score(text)
             # Relevance is to the question alone, or an earlier turn's evidence would pass for an answer to anything.
-            self._entries[text] = replace(self._entries[text], score=score, relevance=logit)
+            self._entries[text] = replace(
+                self._entries[text], score=score, relevance=None if skims.get(text) else logit
+            )
 
     def _score(self, text: int, score: float) -> None:
         self._entries[text] = replace(self._entries[text], score=score)

@@ -27,6 +27,8 @@ class Tuning:
     """A passage makes up this share of its gap to a better one right beside it."""
     rerank_slack: float = 6
     """How much more relevant than the last few, in log-odds, the next passage to rerank is hoped to be."""
+    skim_slack: float = 1
+    """How much more relevant than its skim, in log-odds, a whole passage is hoped to be."""
     caution: float = 0
     """Added to the relevance, in log-odds, that an answer needs. More of it means more abstentions."""
     passage_size: int | None = None
