@@ -1,4 +1,5 @@
 import os
+from unicodedata import normalize
 
 import pytest
 from helpers import find, names, write
@@ -14,7 +15,7 @@ def indexed(book):
 def test_what_is_not_a_document_is_skipped_and_reported(book, docs, tmp_path):
     key = "-----BEGIN OPENSSH PRIVATE KEY-----\nabc\n"
     write(docs, {"a.md": "Kept.", ".env": "K=1", "id_rsa": key, "deploy": key, "tls.pem": "x", "tool": b"\0\1\2"})
-    write(docs, {".hidden/b.md": "x", "node_modules/c.md": "x"})
+    write(docs, {".hidden/b.md": "x", "$RECYCLE.BIN/d.md": "x", "node_modules/c.md": "x"})
     (docs / "out.md").symlink_to(write(tmp_path, {"outside.md": "Private."}) / "outside.md")
     (docs / "loop").symlink_to(docs)
     os.mkfifo(docs / "pipe.txt")
@@ -22,7 +23,7 @@ def test_what_is_not_a_document_is_skipped_and_reported(book, docs, tmp_path):
     assert indexed(book) == ["a.md"]
     assert not report.problems
     left_out = {".env", "id_rsa", "deploy", "tls.pem", "tool", ".hidden", "node_modules", "out.md", "loop", "pipe.txt"}
-    assert set(names(report.skipped)) == set(names(book.status().skipped)) == left_out
+    assert set(names(report.skipped)) == set(names(book.status().skipped)) == left_out | {"$RECYCLE.BIN"}
 
 
 def test_gitignore_is_obeyed_at_every_level(book, docs, tmp_path):
@@ -86,3 +87,24 @@ def test_a_folder_with_other_files_is_not_made_into_an_index(docs):
     with pytest.raises(openbook.StoreError, match="holds other files"):
         openbook.open(docs)
     assert [path.name for path in docs.iterdir()] == ["a.md"]
+
+
+@pytest.mark.parametrize("typed", ["HR/Café", "hr/CAFE\u0301"])
+def test_a_rule_holds_however_a_path_is_spelled_where_the_disk_ignores_case(book, docs, monkeypatch, typed):
+    book.add(write(docs, {"hr/café/pay.md": "Lanterns."}), embed=False)
+    lexists, root = os.path.lexists, len(str(docs))
+    with monkeypatch.context() as as_on_macos:
+        as_on_macos.setattr(
+            os.path, "lexists", lambda p: lexists(str(p)[:root] + normalize("NFC", str(p)[root:]).lower())
+        )
+        book.allow(docs / typed, "group:hr")
+    assert find(book, "lantern") and not find(book, "lantern", principals=[])
+
+
+def test_folders_that_differ_only_in_case_stay_apart(book, docs):
+    write(docs, {"hr/a.md": "Lanterns."})
+    if (docs / "HR").exists():
+        pytest.skip("this file system ignores case")
+    book.add(write(docs, {"HR/b.md": "More lanterns."}), embed=False)
+    book.allow(docs / "HR", "group:hr")
+    assert names(find(book, "lantern", principals=[])) == ["a.md"]

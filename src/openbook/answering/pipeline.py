@@ -82,14 +82,18 @@ class Pipeline:
         if not self.model:
             return builtin.answer(query, ranked), current(ranked)
 
-        def evidence_for(searched: Query, found: list[Ranked]) -> list[Evidence]:
-            is_refused = gate.reason_to_refuse(view, searched, found, _WORTH_A_CALL + caution)
-            return [] if is_refused else assemble(view, found, MOST_EVIDENCE, estimated_tokens)
+        def reason_to_refuse(searched: Query, found: list[Ranked]) -> str | None:
+            return gate.reason_to_refuse(view, searched, found, _WORTH_A_CALL + caution)
+
+        def evidence_in(found: list[Ranked]) -> list[Evidence]:
+            return assemble(view, found, MOST_EVIDENCE, estimated_tokens)
 
         def search(text: str) -> list[Evidence]:
-            return evidence_for(further := Query(text), current(self.retriever.retrieve(view, further, trace)))
+            found = current(self.retriever.retrieve(view, further := Query(text), trace))
+            return [] if reason_to_refuse(further, found) else evidence_in(found)
 
-        rounds, notes = [evidence_for(query, ranked)], list[str]()
+        refusal, notes = reason_to_refuse(query, ranked), list[str]()
+        rounds = [[] if refusal else evidence_in(ranked)]
         if asking.deep:
             rounds = Explorer(view, self.model, search, trace, asking.deep, notes).explore(query.text, rounds[0])
         if any(rounds):
@@ -98,6 +102,6 @@ class Pipeline:
                 query.own_words or query.text, asking.history, rounds, lambda: builtin.answer(query, ranked)
             )
         else:
-            trace.record("abstain", note=gate.reason_to_refuse(view, query, ranked, _WORTH_A_CALL + caution) or "")
+            trace.record("abstain", note=refusal or "")
             answer = abstention()
         return replace(answer, notes=(*notes, *answer.notes)), current(ranked)

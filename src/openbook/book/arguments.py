@@ -10,6 +10,7 @@ from openbook.configuration import suggestion
 from openbook.errors import NotFoundError, UsageError
 from openbook.indexing.labels import is_glob
 from openbook.models.chat import Message
+from openbook.paths import resolved
 from openbook.records import Metadata
 from openbook.sources.folder import is_within
 from openbook.store import Scope, Store, StoredDocument, View
@@ -29,7 +30,7 @@ def real_path(path: StrPath) -> str:
     name = os.fspath(path)
     if not name or valid_text(name) != name:
         raise UsageError(f"{name!r} is not a valid path.")
-    return os.path.realpath(os.path.expanduser(name))  # noqa: PTH111
+    return resolved(os.path.expanduser(name))  # noqa: PTH111
 
 
 def index_location(given: StrPath) -> str:
@@ -115,7 +116,7 @@ def scope_from(store: Store, where: Where, principals: Principals) -> Scope:
 
 
 def anchored_glob(pattern: str) -> str:
-    is_anchored = pattern.startswith(("./", "../", "~")) or Path(pattern).is_absolute()
+    is_anchored = pattern.replace(os.sep, "/").startswith(("./", "../", "~")) or Path(pattern).is_absolute()
     glob_regex(pattern := real_path(pattern) if is_anchored else pattern)  # It refuses a bad one.
     return pattern
 
@@ -124,7 +125,7 @@ def indexed_path(view: View, given: StrPath) -> str:
     """A path as the index names it. A source keeps its name if it is moved away, and a link is left in its place."""
     real = real_path(given)
     for source in view.sources():
-        if source.is_local and is_within(real, target := os.path.realpath(source.location)):
+        if source.is_local and is_within(real, target := resolved(source.location)):
             return source.location + real.removeprefix(target)
     return real
 

@@ -97,7 +97,7 @@ def chat(
 ) -> None:
     """Ask one question after another, with follow-ups such as "And in Sweden?".
 
-    Type /new to forget the conversation, and /quit or Ctrl-D to leave. With --json, each answer is one line.
+    Type /new to forget the conversation, and /quit to leave. With --json, each answer is one line.
 
     \b
     Examples:
@@ -127,7 +127,7 @@ def _typed_lines() -> Iterator[str]:
     if is_typed := sys.stdin.isatty():
         with suppress(ImportError):
             import readline  # noqa: F401  It gives input() its line editing.
-        warn("Ask a question. /new forgets the conversation, and Ctrl-D ends it.")
+        warn("Ask a question. /new forgets the conversation, and /quit ends it.")
     with suppress(EOFError):
         while (line := input("> " if is_typed and sys.stdout.isatty() else "").strip()) not in ("/quit", "/exit"):
             if line:

@@ -13,6 +13,10 @@ from openbook.settings import collect_garbage_rarely
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows, click would expand even a quoted glob, and make principals of all the files after the first.
+        return super().main(*arguments, **options, windows_expand_args=False)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 

@@ -1,13 +1,12 @@
 """Lays out hits, answers, traces and reports for a person."""
 
-import os
-import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 from openbook.cli.output import count, say, say_wrapped, short_name, warn
 from openbook.configuration import find_index
+from openbook.paths import resolved, shell_word
 from openbook.records import Answer, Citation, Hit, Problem, Report, Rule, Trace
 
 _MOST_NAMED = 10
@@ -130,8 +129,8 @@ def sentence(problem: Problem) -> str:
 
 
 def command(words: str, index: str) -> str:
-    is_default = index in (find_index(), os.path.realpath(find_index()))
-    return f"openbook {words}" if is_default else f"openbook {words} --index {shlex.quote(short_name(index))}"
+    is_default = index in (find_index(), resolved(find_index()))
+    return f"openbook {words}" if is_default else f"openbook {words} --index {shell_word(short_name(index))}"
 
 
 def _list(lines: Sequence[str], write: Callable[[str], None], hint: str = "") -> None:

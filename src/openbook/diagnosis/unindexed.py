@@ -2,7 +2,6 @@
 
 import io
 import re
-import shlex
 import time
 import zipfile
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from openbook.diagnosis.matching import ENOUGH, Expected, is_called
 from openbook.errors import ReadError, SourceOfflineError
 from openbook.indexing.planning import EXCLUDED
+from openbook.paths import shell_word
 from openbook.readers.pdf_view import plain_text
 from openbook.readers.text import decode
 from openbook.records import Diagnosis
@@ -80,7 +80,7 @@ def _files_under(name: str) -> list[str]:
 
 
 def _skipped(name: str, reason: str) -> Diagnosis:
-    return Diagnosis("skipped", f"{name} was skipped: {reason}.", f"Name it outright: openbook add {shlex.quote(name)}")
+    return Diagnosis("skipped", f"{name} was skipped: {reason}.", f"Name it outright: openbook add {shell_word(name)}")
 
 
 def _loss_in(document: StoredDocument) -> Diagnosis:
@@ -95,7 +95,7 @@ def _loss_in(document: StoredDocument) -> Diagnosis:
     return Diagnosis(
         "reading",
         f"{name} holds it, but it is not in what was read of that file.",
-        f"See what was read with `openbook show {shlex.quote(name)}`, and move the text into the document's body.",
+        f"See what was read with `openbook show {shell_word(name)}`, and move the text into the document's body.",
     )
 
 

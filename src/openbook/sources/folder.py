@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from openbook.errors import ReadError, SourceOfflineError
+from openbook.paths import is_link
 from openbook.settings import INDEX_FILE, INDEX_FOLDER
 from openbook.sources.ignoring import IGNORE_FILES, IgnoreRules, reason_by_name
 from openbook.sources.protocol import MOST_BYTES, Entry, Skipped, Unreadable
@@ -96,7 +97,7 @@ class FolderSource:
                 yield Unreadable(folder, f"cannot be listed: {str(error.strerror).lower()}")
                 continue
             for child in children:
-                is_folder = child.is_dir(follow_symlinks=False)
+                is_folder = child.is_dir(follow_symlinks=False) and not is_link(child)
                 if reason := reason_by_name(child.name, is_folder) or rules.reason(child.path, is_folder):
                     if child.name not in (INDEX_FOLDER, ".git", *IGNORE_FILES):
                         yield Skipped(_printable(child.path), reason)
@@ -108,7 +109,7 @@ class FolderSource:
                     yield entry
 
     def _entry(self, child: os.DirEntry[str]) -> Entry | Skipped | Unreadable | None:
-        if child.is_symlink():
+        if is_link(child):
             if is_within(os.path.realpath(child.path), self.location):
                 return Skipped(child.path, "a link within the folder; its target is read under its own name")
             return Skipped(child.path, "a link that leaves the folder; name it outright to have it read")
@@ -131,7 +132,7 @@ class FolderSource:
             rules = IgnoreRules.above(here)
             for name in Path(path).relative_to(here).parts:
                 rules, here = rules.within(here), here / name
-                is_foreign = here.is_symlink() or any((here / mark).exists() for mark in _FOREIGN_FOLDERS)
+                is_foreign = is_link(here) or any((here / mark).exists() for mark in _FOREIGN_FOLDERS)
                 if is_foreign or reason_by_name(name, here.is_dir()) or rules.reason(str(here), here.is_dir()):
                     return False
         except OSError:

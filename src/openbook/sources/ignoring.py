@@ -20,11 +20,12 @@ _BY_SUFFIX = (
 _KEY_NAME = re.compile(
     r"id_(?:rsa|dsa|ecdsa|ed25519)\w*$|(?:credentials|secrets?|client_secret.*)(?:\.(?:json|ya?ml|toml|ini))?$"
 )
+_HIDDEN_BY_WINDOWS = ("$recycle.bin", "desktop.ini", "system volume information")
 _TOOL_FOLDERS = ("node_modules", "__pycache__")
 
 
 def reason_by_name(name: str, is_folder: bool) -> str | None:
-    if name.startswith((".", "~$")):
+    if name.startswith((".", "~$")) or name.lower() in _HIDDEN_BY_WINDOWS:
         return "hidden"
     if is_folder:
         return "a tool's own folder" if name in _TOOL_FOLDERS else None
