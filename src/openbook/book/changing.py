@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
-from openbook.book import arguments, catalog, watching
+from openbook.book import arguments, catalog, naming, watching
 from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import QUESTION_WAITS, OpenIndex
 from openbook.book.tokens import Tokens
@@ -23,8 +23,8 @@ from openbook.sources import Source
 from openbook.sources.folder import is_within
 from openbook.sources.ignoring import reason_by_name
 from openbook.sources.protocol import MOST_BYTES
-from openbook.store.filters import valid_text
 from openbook.store.opening import copy_to
+from openbook.store.values import valid_text
 
 log = logging.getLogger("openbook")
 
@@ -88,7 +88,7 @@ class Changing(OpenIndex):
     def remove(self, source: StrPath) -> Report:
         """Take a source and its text out of the index. Its files are not touched."""
         with self._store.view() as view:
-            location = arguments.source_location(view, source)
+            location = naming.source_location(view, source)
         return self._indexer().remove(location)
 
     def put(
@@ -145,7 +145,7 @@ class Changing(OpenIndex):
     def exclude(self, document: str) -> Report:
         """Take a document of any kind out of the index for good. Its file is not touched, and `add` brings it back."""
         with self._store.view() as view:
-            found = arguments.find_document(view, document)
+            found = naming.find_document(view, document)
         return self._indexer().exclude(found.name) if found.source else self.delete(found.name)
 
     @property
@@ -159,7 +159,7 @@ class Changing(OpenIndex):
     def allow(self, path: StrPath, principals: Principals, *, reset: bool = False) -> None:
         """Set who may see a path, glob, source or id; None lifts its rule. `reset` also lifts the rules under it."""
         with self._store.view() as view:
-            target = arguments.rule_path(view, path)
+            target = naming.rule_path(view, path)
         access.allow(self._store, target, arguments.principals_from(principals), reset=reset)
 
     def save_tuning(self, tuning: Tuning | None) -> None:

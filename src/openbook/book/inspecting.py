@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from openbook.book import arguments, reporting
+from openbook.book import arguments, naming, reporting
 from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import OpenIndex
 from openbook.book.freshness import check_current
@@ -61,6 +61,6 @@ class Inspecting(OpenIndex):
 
 
 def _current_document(view: View, name: StrPath) -> StoredDocument:
-    found = arguments.find_document(view, name)
+    found = naming.find_document(view, name)
     check_current(view, [found] if found.digest else [])
     return found

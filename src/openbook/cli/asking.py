@@ -1,16 +1,16 @@
 """The commands that take a question."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from openbook.cli import options, rendering
-from openbook.cli.output import TextStream, count, say, say_json, warn
-from openbook.cli.progress import ProgressDisplay
-from openbook.errors import ModelError, NotFoundError, UsageError
+from openbook.cli.opening import current
+from openbook.cli.output import TextStream, say, say_json, warn
+from openbook.errors import ModelError, UsageError
 from openbook.records import Answer
 
 if TYPE_CHECKING:
@@ -29,16 +29,7 @@ NO_ANSWER = 3
 @options.scoped
 @options.shared
 def ask(
-    question: str,
-    paths: tuple[str, ...],
-    explain: bool,
-    strict: bool | None,
-    deep: bool,
-    principals: list[str] | None,
-    where: tuple[str, ...],
-    index: str | None,
-    as_json: bool,
-    **models: Any,
+    question: str, paths: tuple[str, ...], explain: bool, strict: bool | None, deep: bool, as_json: bool, **chosen: Any
 ) -> None:
     """Answer a question, with quotes and their places.
 
@@ -54,8 +45,8 @@ def ask(
     from openbook.retrieval import Query
 
     Query(question)  # A bad question fails before a long read.
-    with current(index, paths, principals, where, **models) as (book, filters):
-        answer = answered(book, question, as_json, strict=strict, deep=deep, where=filters, principals=principals)
+    with current(paths, **chosen) as (book, scope):
+        answer = answered(book, question, as_json, strict=strict, deep=deep, **scope)
     if as_json:
         say_json(answer)
     elif explain:
@@ -85,16 +76,7 @@ def answered(book: "Book", question: str, as_json: bool, **asking: Any) -> Answe
 @options.answering
 @options.scoped
 @options.shared
-def chat(
-    paths: tuple[str, ...],
-    strict: bool | None,
-    deep: bool,
-    principals: list[str] | None,
-    where: tuple[str, ...],
-    index: str | None,
-    as_json: bool,
-    **models: Any,
-) -> None:
+def chat(paths: tuple[str, ...], strict: bool | None, deep: bool, as_json: bool, **chosen: Any) -> None:
     """Ask one question after another, with follow-ups such as "And in Sweden?".
 
     Type /new to forget the conversation, and /quit to leave. With --json, each answer is one line.
@@ -105,15 +87,14 @@ def chat(
       openbook chat docs/ --llm ollama:llama3.2
     """
     history: list[dict[str, str]] = []
-    with current(index, paths, principals, where, **models) as (book, filters):
+    with current(paths, **chosen) as (book, scope):
         for question in _typed_lines():
             if question == "/new":
                 history = []
                 continue
             try:
                 book.refresh()
-                asking = {"strict": strict, "deep": deep, "where": filters, "principals": principals}
-                answer = answered(book, question, as_json, history=history, **asking)
+                answer = answered(book, question, as_json, history=history, strict=strict, deep=deep, **scope)
             except (ModelError, UsageError) as error:
                 if not sys.stdin.isatty():
                     raise
@@ -142,17 +123,7 @@ def _typed_lines() -> Iterator[str]:
 @options.searching
 @options.scoped
 @options.shared
-def search(
-    query: str,
-    k: int,
-    mode: Any,
-    no_rerank: bool,
-    principals: list[str] | None,
-    where: tuple[str, ...],
-    index: str | None,
-    as_json: bool,
-    **models: Any,
-) -> None:
+def search(query: str, k: int, mode: Any, no_rerank: bool, as_json: bool, **chosen: Any) -> None:
     """Show the passages that best match a query.
 
     \b
@@ -164,57 +135,14 @@ def search(
     from openbook.retrieval import Query
 
     Query(query, k)
-    with current(index, (), principals, where, **models) as (book, filters):
-        hits = book.search(query, k, mode=mode, rerank=not no_rerank, where=filters, principals=principals)
+    with current((), **chosen) as (book, scope):
+        hits = book.search(query, k, mode=mode, rerank=not no_rerank, **scope)
     if as_json:
         say_json({"hits": hits})
     elif hits:
         rendering.show_hits(hits)
     else:
         warn("Nothing matches.")
-
-
-@contextmanager
-def current(
-    index: str | None, paths: Sequence[str], principals: list[str] | None, where: Sequence[str], **models: Any
-) -> Iterator[tuple["Book", list[Any]]]:
-    """The book to ask, with its local folders up to date, and the filters to ask it with."""
-    from openbook.book import open_private
-    from openbook.book.arguments import existing_path, real_path
-    from openbook.store.filters import EXACTLY
-
-    for path in paths if principals is None else ():  # To anyone else, a forbidden file and a missing one look alike.
-        existing_path(path)
-    filters: list[Any] = list(where)
-    with ExitStack() as stack:
-        book = None
-        with suppress(NotFoundError) if paths else ExitStack():
-            book = stack.enter_context(options.opened(index, **models))
-        if book and (not paths or book.covers(*paths)):
-            book.refresh()
-            filters += [{"path": [EXACTLY + real_path(path) for path in paths]}] if paths else []
-            is_private = False
-        elif principals is not None:
-            raise UsageError("--as needs paths that are in the index, since only those have access rules.")
-        else:
-            progress = stack.enter_context(ProgressDisplay())
-            book = stack.enter_context(open_private(paths, progress=progress, **options.given(**models)))
-            is_private = True
-        _warn_of_gaps(book, filters, principals, in_full=is_private)
-        yield book, filters
-
-
-def _warn_of_gaps(book: "Book", filters: list[Any], principals: list[str] | None, *, in_full: bool) -> None:
-    """A private index has had no `add` to tell the user what was left out."""
-    status = book.status(where=filters, principals=principals)
-    if in_full or len(status.problems) <= 3:
-        rendering.warn_of_problems(status.problems, book.location)
-    else:
-        see = rendering.command("status", book.location)
-        warn(f"{count(len(status.problems), 'document')} could not be read in full. See: {see}")
-    if in_full:
-        rendering.warn_of_skipped(status.skipped, book.location)
-    rendering.warn_of_vectors(status.without_vector, book.location)
 
 
 COMMANDS = [ask, chat, search]

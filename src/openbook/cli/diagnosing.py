@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from openbook.cli import options, rendering
-from openbook.cli.asking import current
+from openbook.cli.opening import current
 from openbook.cli.output import count, say, say_json, say_wrapped, short_name
 from openbook.errors import UsageError
 from openbook.records import Diagnosis, LogEntry
@@ -29,11 +29,8 @@ def why(
     expect: tuple[str, ...],
     document: str | None,
     reveal: bool,
-    principals: list[str] | None,
-    where: tuple[str, ...],
-    index: str | None,
     as_json: bool,
-    **models: Any,
+    **chosen: Any,
 ) -> None:
     """Name the first stage that lost the evidence which you expected, and the remedy.
 
@@ -44,8 +41,8 @@ def why(
     """
     if not expect and not document:
         raise UsageError("Say what you expected, with --expect TEXT or --document NAME.")
-    with current(index, paths, principals, where, **models) as (book, filters):
-        found = book.why(question, expect, document=document, where=filters, principals=principals, reveal=reveal)
+    with current(paths, **chosen) as (book, scope):
+        found = book.why(question, expect, document=document, reveal=reveal, **scope)
     say_json(found) if as_json else _show_diagnosis(found)
 
 

@@ -51,11 +51,8 @@ def evaluate_set(
     fail_under: tuple[str, ...],
     report: Path | None,
     export: Path | None,
-    principals: list[str] | None,
-    where: tuple[str, ...],
-    index: str | None,
     as_json: bool,
-    **models: Any,
+    **chosen: Any,
 ) -> None:
     """Score retrieval and answers on a set of questions, and name the stage behind each failure.
 
@@ -71,8 +68,7 @@ def evaluate_set(
     from openbook.cli.scoreboard import show_run
 
     bars, earlier = dict(map(_bar_from, fail_under)), against and evaluation.Run.load(_run_file(against, Path(runs)))
-    with _opened_set(questions, limit, index, models) as (book, cases, progress):
-        scope = _scope(book, questions, where, principals)
+    with _opened_set(questions, limit, **chosen) as (book, cases, scope, progress):
         jobs: dict[str, Any] = {"answer": not retrieval_only, "baselines": not no_baselines, "judge": judge}
         run = evaluation.evaluate(book, cases, runs=runs, name=name, progress=progress, **jobs, **scope)
         if export:
@@ -108,9 +104,8 @@ def questions(
     seed: int,
     principals: list[str] | None,
     where: tuple[str, ...],
-    index: str | None,
     as_json: bool,
-    **models: Any,
+    **chosen: Any,
 ) -> None:
     """Write a starter set of questions from the documents, for eval and tune.
 
@@ -124,7 +119,7 @@ def questions(
 
     if output and output.exists():
         raise UsageError(f"{output} exists, and may hold your own work. Name a new file.")
-    with options.opened(index, **models) as book, ProgressDisplay() as progress:
+    with options.opened(**chosen) as book, ProgressDisplay() as progress:
         cases = write_questions(book, wanted, seed=seed, progress=progress, where=where, principals=principals)
     if not cases:
         raise OpenbookError("The documents gave no good question. They need prose, in English for the built-in model.")
@@ -154,11 +149,8 @@ def tune(
     keep_passages: bool,
     dry_run: bool,
     reset: bool,
-    principals: list[str] | None,
-    where: tuple[str, ...],
-    index: str | None,
     as_json: bool,
-    **models: Any,
+    **chosen: Any,
 ) -> None:
     """Look for better settings on half of a set, and save them only if they gain on the other half too.
 
@@ -171,14 +163,12 @@ def tune(
     from openbook.cli.scoreboard import show_tuned
 
     if reset:
-        with options.opened(index, **models) as book:
+        with options.opened(chosen["index"]) as book:
             book.save_tuning(None)
         say_json({"saved": True}) if as_json else say("The index has the default settings again.")
         return
-    with _opened_set(questions, limit, index, models) as (book, cases, _):
-        tuned = evaluation.tune(
-            book, cases, passage_sizes=not keep_passages, **_scope(book, questions, where, principals)
-        )
+    with _opened_set(questions, limit, **chosen) as (book, cases, scope, _):
+        tuned = evaluation.tune(book, cases, passage_sizes=not keep_passages, **scope)
         if is_saved := tuned.is_better and not dry_run:
             book.save_tuning(tuned.tuning)
     say_json(vars(tuned) | {"saved": is_saved}) if as_json else show_tuned(tuned, book.location if is_saved else None)
@@ -186,8 +176,13 @@ def tune(
 
 @contextmanager
 def _opened_set(
-    path: str | None, limit: int | None, index: str | None, models: dict[str, Any]
-) -> Iterator[tuple["Book", list["Case"], ProgressDisplay]]:
+    path: str | None,
+    limit: int | None,
+    index: str | None,
+    principals: list[str] | None,
+    where: tuple[str, ...],
+    **models: Any,
+) -> Iterator[tuple["Book", list["Case"], dict[str, Any], ProgressDisplay]]:
     from openbook.evaluation import open_set
     from openbook.evaluation.cases import case_from
 
@@ -198,18 +193,18 @@ def _opened_set(
     with ProgressDisplay() as progress:
         if path:
             with open_set(path, index, progress=progress, **options.given(**models)) as (book, cases):
-                yield book, sampled(cases), progress
+                yield book, sampled(cases), _scope(book, path, where, principals), progress
             return
         with options.opened(index, **models) as book:
             if not (cases := [case_from(case, "a saved case") for case in book.log().cases()]):
                 raise UsageError("Name a set of questions. `openbook questions` writes one.")
-            yield book, sampled(cases), progress
+            yield book, sampled(cases), _scope(book, path, where, principals), progress
 
 
 def _scope(book: "Book", path: str | None, where: tuple[str, ...], principals: list[str] | None) -> dict[str, Any]:
     """A set that is kept among the documents would answer its own questions."""
     from openbook.book.arguments import real_path
-    from openbook.store.filters import EXACTLY
+    from openbook.store.globs import EXACTLY
 
     is_indexed = path and Path(path).is_file() and book.covers(path)
     others = [{"path": {"!=": EXACTLY + real_path(path)}}] if path and is_indexed else []
@@ -218,7 +213,7 @@ def _scope(book: "Book", path: str | None, where: tuple[str, ...], principals: l
 
 def _bar_from(typed: str) -> tuple[str, float]:
     from openbook.evaluation.runs import GENERATION, LOWER_IS_BETTER, RETRIEVAL
-    from openbook.store.filters import as_number
+    from openbook.store.values import as_number
 
     measure, _, value = typed.lower().rpartition("=")
     measure, known = (

@@ -87,8 +87,8 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def opened(location: str | None, *, create: bool = False, **options: Any) -> Iterator["Book"]:
+def opened(index: str | None, *, create: bool = False, **options: Any) -> Iterator["Book"]:
     from openbook.book import Book
 
-    with ProgressDisplay() as progress, Book(location, create=create, progress=progress, **given(**options)) as book:
+    with ProgressDisplay() as progress, Book(index, create=create, progress=progress, **given(**options)) as book:
         yield book

@@ -18,7 +18,7 @@ from openbook.readers.formats import reader_name
 from openbook.records import Move, Passage, Progress, Report, Rule
 from openbook.sources.folder import FolderSource, check_size, digest_of, read_file
 from openbook.store import Store, StoredDocument, View
-from openbook.store.filters import clean_metadata
+from openbook.store.values import clean_metadata
 
 # A batch is small enough to be lost in a crash without regret, and large enough to share the cost of a commit.
 _BATCH_PASSAGES = 4000

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from openbook.records import Metadata, Rule
 from openbook.sources.folder import is_within
 from openbook.store import SourceRecord, StoredDocument
-from openbook.store.filters import glob_matches
+from openbook.store.globs import glob_matches
 from openbook.store.protocol import Locks
 
 

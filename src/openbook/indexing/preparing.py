@@ -11,7 +11,7 @@ from openbook.models.local import LocalEmbedder
 from openbook.readers import FormatReader, Reader, Reading, formats
 from openbook.records import Metadata, Passage
 from openbook.sources.folder import digest_of
-from openbook.store.filters import clean_metadata
+from openbook.store.values import clean_metadata
 
 _MOST_LOSSES = 5
 

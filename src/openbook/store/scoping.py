@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from openbook.store.filters import Condition, as_number, as_period, glob_regex
+from openbook.store.filters import Condition
+from openbook.store.globs import glob_regex
 from openbook.store.protocol import Scope
 from openbook.store.rows import Codec, to_json
 from openbook.store.sql import Connection, Dialect
+from openbook.store.values import as_number, as_period
 
 Clause = tuple[str, list[Any]]
 EVERYTHING = "TRUE"

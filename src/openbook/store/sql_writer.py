@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from openbook.records import Rule
 from openbook.store import rows
-from openbook.store.filters import as_number, as_period, as_text
 from openbook.store.protocol import Locks, SourceRecord, StoredDocument
 from openbook.store.sql import Connection
+from openbook.store.values import as_number, as_period, as_text
 
 
 class SqlWriter:

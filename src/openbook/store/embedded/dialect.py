@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from openbook.store.filters import regex_matches
+from openbook.store.globs import regex_matches
 from openbook.store.rows import Codec
 
 
