@@ -4,7 +4,7 @@ python benchmarks/speed.py pdf PEERS_PYTHON FOLDER
 python benchmarks/speed.py sync
 python benchmarks/speed.py large-files
 python benchmarks/speed.py ray FOLDER
-python benchmarks/speed.py recall INDEX...
+python benchmarks/speed.py recall QUESTIONS INDEX...
 """
 
 import json
@@ -19,6 +19,8 @@ import numpy as np
 from measuring import peak_memory, run, timed
 
 import openbook
+from openbook.evaluation import load_cases
+from openbook.models.choice import embedder_for
 from openbook.records import Passage
 from openbook.store import StoredDocument
 from openbook.store.embedded import nearest
@@ -115,22 +117,24 @@ def ray(scratch, folder):
     return f"On Ray {compared(on_ray, local)}"
 
 
-def recall(scratch, *indexes):
+def recall(scratch, questions, *indexes):
     """The shortlist of a large index against the exact scan, on the real vectors of these indexes together."""
     found = []
     for index in indexes:
         with open_store(index, create=False).view() as view:
+            embedder = embedder_for(view.embedder().name)
             found.append(
                 view.vectors_of([stored.id for name in view.inventory() for stored in view.passages_of(name)])[1]
             )
-    vectors = np.random.default_rng(0).permutation(np.concatenate(found))
-    queries, vectors = vectors[:200], vectors[200:]
+    vectors = np.unique(np.concatenate(found), axis=0)
+    queries = [embedder.embed_query(case.question) for case in load_cases(questions)]
     store, passages = open_store(str(scratch / "index"), create=True), [Passage(f"{n}") for n in range(len(vectors))]
     with store.write() as writer:
         writer.use_embedder(EmbedderRecord("real", "real"))
         writer.replace(StoredDocument("all", None), passages)
         writer.save_vectors("real", list(map(vector_key, passages)), vectors)
     with store.view() as view:
+        nearest.SCANNED = len(vectors)
         exact = [{match.id for match in view.match_vector(query, 10)} for query in queries]
         nearest.SCANNED = nearest.COMPARED = 0
         for k in (100, 10):

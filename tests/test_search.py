@@ -18,7 +18,7 @@ from openbook.retrieval.skimming import Skimmer
 from openbook.settings import DEFAULT_RERANKER, MULTILINGUAL_EMBEDDER
 from openbook.store import Scope, StoredDocument
 from openbook.store.bm25 import highest
-from openbook.store.embedded import nearest
+from openbook.store.embedded import nearest, snapshot
 from openbook.store.filters import parse_where
 from openbook.store.opening import open_store
 from openbook.store.protocol import EmbedderRecord
@@ -290,7 +290,7 @@ def test_a_word_in_the_folders_name_still_tells_passages_apart(book, docs):
 @pytest.mark.embedded_only
 def test_the_shortlist_of_a_large_index_finds_what_the_scan_does_even_in_a_narrow_cone(store, monkeypatch):
     chance, passages = np.random.default_rng(2), [Passage(f"{n}") for n in range(5000)]
-    vectors = 30 + chance.normal(size=(5001, 16)) @ chance.normal(size=(16, 128))
+    vectors = 30 + chance.normal(size=(5001, 16)) @ chance.normal(size=(16, 140))
     with store.write() as writer:
         writer.use_embedder(EmbedderRecord("test", "test"))
         for half in (0, 1):
@@ -307,8 +307,27 @@ def test_the_shortlist_of_a_large_index_finds_what_the_scan_does_even_in_a_narro
     monkeypatch.setattr(nearest, "COMPARED", 0)
     assert [found(None), found("half=1")] == exact
 
+    with store.view() as before:
+        assert before.match_vector(vectors[0], 10)[0].id == exact[0][0].id
+        with store.write() as writer:
+            writer.replace(StoredDocument("new", None), new := [Passage("new")])
+            writer.save_vectors("test", list(map(vector_key, new)), vectors[:1])
+        assert [match.id for match in found(None)] == [5000, *(match.id for match in exact[0][:9])]
+        assert before.match_vector(vectors[0], Tuning().candidates)[:10] == exact[0]
+
 
 @given(st.lists(st.integers(0, 9), max_size=300), st.integers(1, 12))
 def test_sampling_loses_none_of_the_highest_scores(scores, k):
     cut = max(sorted(scores)[-k] if k <= len(scores) else 0, 1)
     assert highest(np.array(scores), k).tolist() == [at for at, score in enumerate(scores) if score >= cut]
+
+
+@pytest.mark.embedded_only
+def test_the_postings_that_are_kept_follow_edits_and_scopes(book, monkeypatch):
+    monkeypatch.setattr(snapshot, "_COMMON", 1)
+    book.put("a", "Lanterns hang here.", allow="group:hr", embed=False)
+    assert names(find(book, "lantern")) == names(find(book, "lantern")) == ["a"]
+    assert not find(book, "lantern", principals=[])
+    book.put("b", "Lanterns, lanterns.", embed=False)
+    assert names(find(book, "lantern", principals=[])) == ["b"]
+    assert names(find(book, "lantern")) == ["b", "a"]

@@ -32,7 +32,7 @@ class Retriever:
             fused = blend([(fused, 1), *others])
         trace.matches("fuse", fused, f"with {len(query.others)} more searches" if query.others else "")
 
-        ranking = Ranking(view, query, fused, held, max(query.k, tuning.most_reranked), tuning)
+        ranking = Ranking(view, query, fused, held, max(query.k, tuning.most_reranked if query.rerank else 0), tuning)
         if fused and query.rerank and foreign and knows_only_english(self.reranker):
             trace.record("rerank", note="left out, since the reranker reads only English")
         elif fused and query.rerank:

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from openbook.store.embedded.nearest import SignCache, VectorSet
+from openbook.store.embedded.nearest import VectorSet
 from openbook.store.embedded.slabs import SlabCache
 from openbook.store.embedded.snapshot import Snapshot
 from openbook.store.rows import get_meta
@@ -12,7 +12,8 @@ from openbook.store.sql_view import Memory
 class Caches:
     def __init__(self) -> None:
         self.memory: Memory = {}
-        self._roster, self._vectors, self._signs = SlabCache(), SlabCache(), SignCache()
+        self._roster, self._vectors = SlabCache(), SlabCache()
+        self._latest: VectorSet | None = None
         self._snapshot: Snapshot | None = None
 
     def snapshot(self, db: sqlite3.Connection) -> Snapshot:
@@ -24,5 +25,5 @@ class Caches:
     def vectors(self, db: sqlite3.Connection, snapshot: Snapshot) -> VectorSet:
         if snapshot.vectors is None:
             slabs = self._vectors.load(db, get_meta(db, "dimensions"))
-            snapshot.vectors = VectorSet(slabs, snapshot.scales, self._signs)
+            snapshot.vectors = self._latest = VectorSet(slabs, snapshot.scales, self._latest)
         return snapshot.vectors

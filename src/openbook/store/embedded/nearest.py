@@ -1,17 +1,15 @@
 """Finds the vectors that are nearest to a query's."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
 
 import numkong
 import numpy as np
 from numpy.typing import NDArray
 
 from openbook.models import Vectors
-from openbook.settings import usable_cores
 from openbook.store.bm25 import Ids, Scores, highest
-from openbook.store.embedded.slabs import SLAB
+from openbook.store.embedded.signs import Signs
+from openbook.store.embedded.slabs import SLAB, Slabs
 from openbook.store.embedded.vectors import quantized
 
 SCANNED = 100_000
@@ -19,45 +17,18 @@ SCANNED = 100_000
 COMPARED = 20_000
 """And in a larger one, up to so many in scope. So a narrow filter loses no recall."""
 SHORTLIST = 10
-"""Beyond that, one bit a dimension picks so many candidates for each that is wanted."""
+"""Beyond that, one bit a dimension picks so many candidates for each that is wanted, or more if need be."""
+_LONGEST_SHORTLIST = 20_000
+_WATCHED = 10
 _FEWEST_SIGNS = 128  # Fewer bits tell too little of a vector.
-Slabs = dict[int, NDArray[np.int8]]
-
-
-class SignCache:
-    """The bits of each slab that this process has read: whether each dimension is above the usual."""
-
-    def __init__(self) -> None:
-        self._centre: NDArray[np.int8] | None = None
-        self._known: dict[int, tuple[NDArray[np.int8], NDArray[np.uint8]]] = {}
-
-    def load(self, slabs: Slabs) -> tuple[NDArray[np.int8], NDArray[np.uint8]]:
-        centre, known = self._centre, self._known
-        if (
-            centre is None
-            or sum(slab in known and known[slab][0] is rows for slab, rows in slabs.items()) < len(slabs) / 2
-        ):
-            # Some embedders put all their vectors in one narrow cone, where plain signs would all be alike.
-            sample = np.concatenate([rows[:: max(len(slabs) // 8, 1)] for rows in slabs.values()])
-            centre, known = np.rint(sample[sample.any(axis=1)].mean(axis=0)).astype(np.int8), {}
-        current = {
-            slab: known[slab]
-            if slab in known and known[slab][0] is rows
-            else (rows, np.packbits(rows > centre, axis=1))
-            for slab, rows in slabs.items()
-        }
-        self._centre, self._known = centre, current
-        signs = np.zeros(((max(slabs) + 1) * SLAB, -(-len(centre) // 8)), np.uint8)
-        for slab, (_, bits) in current.items():
-            signs[slab * SLAB : slab * SLAB + len(bits)] = bits
-        return centre, signs
 
 
 class VectorSet:
     """The vectors of one generation of the index."""
 
-    def __init__(self, slabs: Slabs, scales: Scores, cache: SignCache) -> None:
-        self._slabs, self._scales, self._cache = slabs, scales, cache
+    def __init__(self, slabs: Slabs, scales: Scores, earlier: "VectorSet | None") -> None:
+        self._slabs, self._scales = slabs, scales
+        self._signs: Signs | None = earlier._signs if earlier else None
         self._narrow: tuple[NDArray[np.bool_], Ids, NDArray[np.int8]] | None = None
 
     def nearest(self, vector: Vectors, wanted: int, admitted: NDArray[np.bool_], count: int) -> tuple[Ids, Scores]:
@@ -67,17 +38,16 @@ class VectorSet:
             ids = np.flatnonzero(admitted)
             return ids, self._all_dots(query)[ids] * self._scales[ids] * scale
         if count > max(COMPARED, SHORTLIST * wanted):
-            rows = self._gathered(ids := self._shortlist(query, SHORTLIST * wanted, admitted))
-        else:
-            if (narrow := self._narrow) is None or narrow[0] is not admitted:  # One filter is often used again.
-                narrow = self._narrow = admitted, (ids := np.flatnonzero(admitted)), self._gathered(ids)
-            _, ids, rows = narrow
-        return ids, np.asarray(numkong.cdist(query, rows, metric="dot"), np.float32).ravel() * self._scales[ids] * scale
+            return self._shortlisted(query, scale, SHORTLIST * wanted, admitted)
+        if (narrow := self._narrow) is None or narrow[0] is not admitted:  # One filter is often used again.
+            narrow = self._narrow = admitted, (ids := np.flatnonzero(admitted)), self._gathered(ids)
+        _, ids, rows = narrow
+        return ids, _dots(query, rows) * self._scales[ids] * scale
 
     def _all_dots(self, query: NDArray[np.int8]) -> Scores:
         dots = np.zeros(len(self._scales), np.float32)
         for slab, rows in self._slabs.items():
-            dots[slab * SLAB : slab * SLAB + len(rows)] = np.asarray(numkong.cdist(query, rows, metric="dot"))[0]
+            dots[slab * SLAB : slab * SLAB + len(rows)] = _dots(query, rows)
         return dots
 
     def _gathered(self, ids: Ids) -> NDArray[np.int8]:
@@ -88,30 +58,24 @@ class VectorSet:
             -1, width
         )
 
-    def _shortlist(self, query: NDArray[np.int8], size: int, admitted: NDArray[np.bool_]) -> Ids:
-        centre, parts = self._signs
-        opposite = ~np.packbits(query > centre, axis=1)  # To differ from it is to agree with the query.
-        likeness = np.zeros(len(admitted), np.uint16)
-
-        def compare(part: tuple[slice, Any]) -> None:
-            rows, own = part[0], likeness[part[0]]
-            own[:] = np.asarray(numkong.hammings_packed(opposite, part[1]))[0, : len(own)]
-            own *= admitted[rows]
-
-        with ThreadPoolExecutor(len(parts)) as threads:
-            others = threads.map(compare, parts[1:])
-            compare(parts[0])
-            list(others)
-        return highest(likeness, size)
-
-    @cached_property
-    def _signs(self) -> tuple[NDArray[np.int8], list[tuple[slice, Any]]]:
-        """A part for each core."""
-        centre, signs = self._cache.load(self._slabs)
-        cores = min(usable_cores(), 4)
-        parts = (slice(len(signs) * at // cores, len(signs) * (at + 1) // cores) for at in range(cores))
-        return centre, [(part, numkong.hammings_pack(signs[part], dtype="uint1")) for part in parts]
+    def _shortlisted(
+        self, query: NDArray[np.int8], scale: float, size: int, admitted: NDArray[np.bool_]
+    ) -> tuple[Ids, Scores]:
+        if (signs := self._signs) is None or signs.slabs is not self._slabs:
+            signs = self._signs = Signs.of(self._slabs, signs)
+        likeness = signs.likeness(query * scale, admitted)
+        while True:
+            ids = highest(likeness, size)
+            cosines = _dots(query, self._gathered(ids)) * self._scales[ids] * scale
+            # If one of the very best only just got in, the bits say little here, and others like it were left out.
+            is_safe = likeness[ids[np.argsort(cosines)[-_WATCHED:]]].min() >= np.median(likeness[ids])
+            if is_safe or (size := 4 * size) > _LONGEST_SHORTLIST:
+                return ids, cosines
 
     @cached_property
     def _bytes(self) -> dict[int, memoryview]:
         return {slab: rows.data.cast("B") for slab, rows in self._slabs.items()}
+
+
+def _dots(query: NDArray[np.int8], rows: NDArray[np.int8]) -> Scores:
+    return np.asarray(numkong.cdist(query, rows, metric="dot"), np.float32).ravel()

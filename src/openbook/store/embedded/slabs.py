@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from openbook.errors import DamagedError
 
 SLAB = 1024
+Slabs = dict[int, NDArray[Any]]
 ROSTER = np.dtype([("document", "<u4"), ("terms", "<u4"), ("text", "<i8"), ("scale", "<f4")])
 """Of each passage: its document (0 for a free id), its length in terms, a hash of its text, and what to multiply its
 int8 vector by (0 without a vector)."""
@@ -42,7 +43,7 @@ class SlabCache:
     def __init__(self) -> None:
         self._known: dict[int, tuple[int, NDArray[Any]]] = {}
 
-    def load(self, db: sqlite3.Connection, dimensions: int | None = None) -> dict[int, NDArray[Any]]:
+    def load(self, db: sqlite3.Connection, dimensions: int | None = None) -> Slabs:
         """The roster's slabs or, given their dimensions, the vectors'. Empty rows at a slab's end are left off."""
         table, known, current = _table(dimensions), self._known, {}
         for slab, generation in db.execute(f"SELECT id, generation FROM {table}").fetchall():
@@ -61,7 +62,7 @@ class SlabEditor:
     def __init__(self, db: sqlite3.Connection, generation: int, dimensions: int | None = None) -> None:
         self._db, self._generation = db, generation
         self._table, self._type = _table(dimensions), _row_type(dimensions)
-        self._open: dict[int, NDArray[Any]] = {}
+        self._open: Slabs = {}
         self._changed: set[int] = set()
 
     def read(self, ids: Sequence[int]) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """The arrays of one generation of the index, in memory, and the scores that are computed over them."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,10 @@ from numpy.typing import NDArray
 
 from openbook.store.bm25 import Ids, Occurrences, Scores, bm25, by_document
 from openbook.store.embedded.nearest import VectorSet
+from openbook.store.embedded.postings import read_postings
 from openbook.store.embedded.slabs import ROSTER, SLAB, SlabCache
+
+_COMMON, _MOST_KEPT = 5000, 10_000_000  # occurrences
 
 
 @dataclass
@@ -20,6 +23,7 @@ class Snapshot:
     roster: NDArray[Any]
     vectors: VectorSet | None = None
     selections: dict[object, "Selection"] = field(default_factory=dict)
+    _common: dict[str, Occurrences] = field(default_factory=dict)
 
     @classmethod
     def load(cls, db: sqlite3.Connection, generation: int, cache: SlabCache) -> "Snapshot":
@@ -28,6 +32,15 @@ class Snapshot:
         for slab, rows in slabs.items():
             roster[slab * SLAB : slab * SLAB + len(rows)] = rows
         return cls(generation, roster)
+
+    def postings(self, db: sqlite3.Connection, terms: Collection[str]) -> dict[str, Occurrences]:
+        """Those of common terms are kept: they take the longest to read, and are the likeliest to be asked again."""
+        kept = self._common
+        found = read_postings(db, [term for term in terms if term not in kept], len(self.roster))
+        if common := {term: each for term, each in found.items() if len(each[0]) >= _COMMON}:
+            has_room = sum(len(ids) for ids, _ in kept.values()) < _MOST_KEPT
+            self._common = kept | common if has_room else common
+        return found | {term: kept[term] for term in terms if term in kept}
 
     @cached_property
     def documents(self) -> NDArray[np.uint32]:

@@ -14,7 +14,6 @@ from openbook.store import rows
 from openbook.store.bm25 import Ids, Occurrences, Scores, highest, only_with_all, rarity
 from openbook.store.embedded.caches import Caches
 from openbook.store.embedded.dialect import Sqlite
-from openbook.store.embedded.postings import read_postings
 from openbook.store.embedded.slabs import SlabEditor
 from openbook.store.embedded.snapshot import Selection, Snapshot
 from openbook.store.protocol import Counts, Match, Scope, Stored, TermGroups
@@ -94,7 +93,7 @@ class EmbeddedView(SqlView):
 
     def match_names(self, names: Collection[str], most: int) -> dict[str, list[Match]]:
         found = {}
-        for name, occurrences in read_postings(self._db, names, len(self._snapshot.roster)).items():
+        for name, occurrences in self._snapshot.postings(self._db, names).items():
             ids, _ = self._selection.admitted(*occurrences)
             if 0 < len(ids) <= most:
                 found[name] = sorted(self._as_matches(ids.tolist(), [0.0] * len(ids)), key=lambda match: match.text_id)
@@ -105,7 +104,7 @@ class EmbeddedView(SqlView):
 
     def _terms(self, groups: TermGroups) -> list[Occurrences]:
         if new := [group for group in groups if group not in self._occurrences]:
-            postings = read_postings(self._db, frozenset().union(*new), len(self._snapshot.roster))
+            postings = self._snapshot.postings(self._db, frozenset().union(*new))
             for group in new:
                 found = [postings[term] for term in sorted(group) if term in postings]
                 if len(found) != 1:  # The stems of one word count as one term.
