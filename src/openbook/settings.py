@@ -1,5 +1,6 @@
 """Defaults, and what the environment says about this machine."""
 
+import atexit
 import gc
 import importlib
 import json
@@ -60,6 +61,7 @@ def python_environment() -> dict[str, str]:
 def collect_garbage_rarely() -> None:
     """For a process of our own. Importing and indexing make millions of objects, and hardly a cycle among them."""
     gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)  # Or Python would go through them all once more on its way out.
 
 
 def usable_cores() -> int:

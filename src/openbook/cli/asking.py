@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from openbook.cli import options, rendering
-from openbook.cli.opening import current
+from openbook.cli.opening import current, start_loading
 from openbook.cli.output import TextStream, say, say_json, warn
 from openbook.errors import ModelError, UsageError
 from openbook.records import Answer
@@ -42,6 +42,7 @@ def ask(
       openbook ask "How do I rotate a key?" --where team=platform --explain
       openbook ask "Compare the two plans" --llm ollama:llama3.2 --deep --strict
     """
+    start_loading(chosen)
     from openbook.retrieval import Query
 
     Query(question)  # A bad question fails before a long read.
@@ -86,6 +87,7 @@ def chat(paths: tuple[str, ...], strict: bool | None, deep: bool, as_json: bool,
       openbook chat
       openbook chat docs/ --llm ollama:llama3.2
     """
+    start_loading(chosen)
     history: list[dict[str, str]] = []
     with current(paths, **chosen) as (book, scope):
         for question in _typed_lines():
@@ -132,6 +134,7 @@ def search(query: str, k: int, mode: Any, no_rerank: bool, as_json: bool, **chos
       openbook search ERR-4012 --mode keyword --where "modified>=2025-01" --json
       openbook search -- "--force flag"
     """
+    start_loading(chosen, embeds=mode != "keyword", reranks=not no_rerank, answers=False)
     from openbook.retrieval import Query
 
     Query(query, k)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from openbook.cli import options, rendering
-from openbook.cli.opening import current
+from openbook.cli.opening import current, start_loading
 from openbook.cli.output import count, say, say_json, say_wrapped, short_name
 from openbook.errors import UsageError
 from openbook.records import Diagnosis, LogEntry
@@ -41,6 +41,7 @@ def why(
     """
     if not expect and not document:
         raise UsageError("Say what you expected, with --expect TEXT or --document NAME.")
+    start_loading(chosen)
     with current(paths, **chosen) as (book, scope):
         found = book.why(question, expect, document=document, reveal=reveal, **scope)
     say_json(found) if as_json else _show_diagnosis(found)

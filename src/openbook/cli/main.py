@@ -1,6 +1,7 @@
 """Gathers the commands, and turns errors into one line and an exit status."""
 
 import logging
+import os
 import sys
 from typing import Any
 
@@ -50,6 +51,7 @@ def main() -> None:
     Exit status: 0 done, 1 failed, 2 wrong usage, 3 the documents hold no answer.
     """
     collect_garbage_rarely()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would spin on the cores that the models need.
     log = logging.getLogger("openbook")
     log.setLevel(logging.INFO)
     log.handlers = [WarningHandler()]

@@ -1,16 +1,33 @@
 """Opens the book that a question goes to: the index, or a private one of the paths that were named."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from openbook.cli import options, rendering
 from openbook.cli.output import count, warn
 from openbook.cli.progress import ProgressDisplay
+from openbook.configuration import load_settings
 from openbook.errors import NotFoundError, UsageError
+from openbook.settings import DEFAULT_EMBEDDER, DEFAULT_GENERATOR
 
 if TYPE_CHECKING:
     from openbook.book import Book
+
+
+def start_loading(
+    chosen: Mapping[str, Any], *, embeds: bool = True, reranks: bool = True, answers: bool = True
+) -> None:
+    """The models that a command will most likely need. Call it before importing the rest."""
+    from openbook.models.local import LocalEmbedder, LocalGenerator, LocalReranker, warm_up
+
+    settings = load_settings(reranker=chosen["reranker"], llm=chosen["llm"])
+    likely = {
+        LocalEmbedder(DEFAULT_EMBEDDER): embeds,
+        LocalReranker(settings.reranker): reranks,
+        LocalGenerator(DEFAULT_GENERATOR): answers and not settings.llm,
+    }
+    warm_up([model for model, is_likely in likely.items() if is_likely])
 
 
 @contextmanager

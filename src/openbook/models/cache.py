@@ -32,6 +32,10 @@ def prepare(name: str, role: Role) -> tuple[Path, dict[str, Any]]:
         ) from error
 
 
+def is_prepared(name: str, role: Role) -> bool:
+    return os.path.isfile(cache_folder() / "models" / _folder_name(name, role) / _FACTS)  # noqa: PTH113
+
+
 def _folder_name(name: str, role: Role) -> str:
     key = f"{_LAYOUTS[role]} {role} {name}"
     if (weights := Path(name) / WEIGHTS).is_file():  # A local model may be trained again in place.

@@ -3,14 +3,16 @@
 import math
 import os
 import threading
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from openbook.models.cache import Role, prepare
+from openbook.models.cache import Role, is_prepared, prepare
 from openbook.models.head import Head
 from openbook.models.protocols import Generation, Vectors
 from openbook.models.tokenizer import Tokenizer
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from openbook.models.runtime import EncoderRuntime, Tokens, TranslatorRuntime
 
 _PAIRS_AT_ONCE = 64
-_loading = threading.Lock()
+_loading: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
 _tokenizer = cache(Tokenizer)
 
 
@@ -49,19 +51,34 @@ class _LocalModel:
 
     @property
     def _tokenizer(self) -> Tokenizer:
-        return _tokenizer(self._prepared[0])
+        with _loading[Tokenizer, folder := self._prepared[0], os.getpid()]:
+            return _tokenizer(folder)
 
     @property
     def knows_only_english(self) -> bool:
         return bool(self._facts["only_english"])
 
     def _load(self) -> Any:
-        folder = self._prepared[0]
-        with _loading:
-            return _runtime(folder, self.role, os.getpid())
+        with _loading[key := (self._prepared[0], self.role, os.getpid())]:
+            return _runtime(*key)
+
+    def start_runtime(self) -> None:
+        self._load()
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         return self._tokenizer.count(texts)
+
+
+def warm_up(models: Iterable[_LocalModel]) -> None:
+    """Load them on the other cores. Only those that are converted already, since a download waits to be needed."""
+
+    def quietly(load: Callable[[], object]) -> None:
+        with suppress(Exception):  # Whatever needs the model will meet the same trouble, and name it.
+            load()
+
+    for model in (model for model in models if is_prepared(model.name, model.role)):
+        for load in (model.start_runtime, partial(model.count_tokens, [])):
+            threading.Thread(target=quietly, args=(load,), name="openbook-warming").start()
 
 
 class LocalEmbedder(_LocalModel):
@@ -78,6 +95,9 @@ class LocalEmbedder(_LocalModel):
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
         return self._embed([self._facts["passage_prefix"] + text for text in texts])
+
+    def start_runtime(self) -> None:
+        self._load().run([([0], [0])], np.copy)  # A process's first run takes many times as long as the next.
 
     def embed_query(self, text: str) -> Vectors:
         return np.asarray(self._embed([self._facts["query_prefix"] + text])[0])

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from turbohtml.detect import detect
-
 from openbook.errors import NotADocumentError, ReadError
 from openbook.readers.outline import Outline, Reading
 
@@ -18,6 +16,8 @@ _ITEM_START = re.compile(r"\n(?=[^\S\n]{0,3}(?:[-*+•]|\d{1,3}[.)]) +\S)")
 
 
 def decode(data: bytes, declared: str | None = None) -> str:
+    from turbohtml.detect import detect
+
     # The detector is made for web pages. It would obey a <meta charset> that is only an example, and take a lone £ or °
     # for a Polish letter, so it sees neither. What a mail's header declares is passed on as such a tag.
     declaration = f'<meta charset="{declared}">'.encode() if declared and declared != "us-ascii" else b""
