@@ -1,16 +1,17 @@
 """Times each feature through Python, the command, HTTP and MCP: python benchmarks/interfaces.py FOLDER "QUESTION" "TEXT"
 
-TEXT is what the answer should rest on. Each time is the best of three. A large folder has no vectors yet, and the server
-is kept from making them meanwhile.
+TEXT is what the answer should rest on. Each time is the best of three, in milliseconds. With --index, a copy of that
+index of FOLDER is used, which spares the embedding.
 """
 
+import argparse
 import asyncio
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import nullcontext
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
@@ -19,78 +20,97 @@ from measuring import served, timed
 import openbook
 
 OPENBOOK = [sys.executable, "-m", "openbook"]
+TIMES = 3
 
 
-async def through_mcp(index, calls):
-    seconds = {}
-    async with Client(
-        StdioServerParameters(command=sys.executable, args=[*OPENBOOK[1:], "mcp", "--index", index])
-    ) as client:
-        for name, call in calls.items():
-            for _ in range(4):
-                started = time.perf_counter()
-                assert not (await client.call_tool(*call)).is_error
-                seconds[name] = min(seconds.get(name, 99), time.perf_counter() - started)
-    return seconds
+def note():
+    return f"# A note\n\nIt was written at {time.time()}.".encode()
 
 
-def main(scratch, folder, question, expected):
-    docs, index = shutil.copytree(folder, scratch / "docs"), str(scratch / "index")
+def in_python(book, question, expected, name):
+    return {
+        "Search, not reranked": lambda: book.search(question, rerank=False),
+        "Search": lambda: book.search(question),
+        "Ask": lambda: book.ask(question),
+        "Why": lambda: book.why(question, expected),
+        "Read a document": lambda: book.passages(name),
+        "Status or listing": book.status,
+        "Sync, with no change": book.sync,
+        "Upload": lambda: book.upload("note.md", note(), embed=False),
+    }
 
+
+def by_command(index, question, expected, name):
     def command(*words):
         assert subprocess.run([*OPENBOOK, *words, "--index", index], capture_output=True).returncode in (0, 3)
 
-    print(f"add --no-embed: {timed(lambda: command('add', docs, '--no-embed')):.1f} s")
-    with (
-        openbook.open(index) as book,
-        book._store.turn("vectors", 0) if book.refresh().without_vector else nullcontext(),
-    ):
-        print(f"passages: {book.status().passages:,}")
-        name = book.search(question)[0].document
-        features = {  # In Python, by the command, and by HTTP.
-            "search, not reranked": (
-                lambda: book.search(question, rerank=False),
-                ["search", question, "--no-rerank"],
-                ("search", {"query": question, "rerank": False}),
-            ),
-            "search": (lambda: book.search(question), ["search", question], ("search", {"query": question})),
-            "ask": (lambda: book.ask(question), ["ask", question], ("ask", {"question": question})),
-            "why": (
-                lambda: book.why(question, expected),
-                ["why", question, "--expect", expected],
-                ("why", {"question": question, "expect": expected}),
-            ),
-            "read a document": (lambda: book.passages(name), ["show", name], (f"document?name={name}", None)),
-            "status or listing": (book.status, ["status"], ("status", None)),
-        }
-        table = {
-            feature: [timed(python, 3), timed(lambda words=words: command(*words), 3)]
-            for feature, (python, words, _) in features.items()
-        }
-        with served(index, book.tokens.create("benchmark")) as (_, client):
-            for feature, (*_, (route, body)) in features.items():
-                table[feature].append(
-                    timed(
-                        lambda r=route, b=body: client.request(
-                            "POST" if b else "GET", f"/api/{r}", json=b
-                        ).raise_for_status(),
-                        4,
-                    )
-                )
-        calls = {
-            "search": ("search", {"query": question}),
-            "ask": ("ask", {"question": question}),
-            "read a document": ("read", {"document": name}),
-            "status or listing": ("list_documents", {}),
-        }
-        for feature, seconds in asyncio.run(through_mcp(index, calls)).items():
-            table[feature].append(seconds)
-        for feature, row in table.items():
-            print(f"| {feature} | {' | '.join(f'{seconds * 1000:,.0f}' for seconds in row)} |")
+    return {
+        "Search, not reranked": partial(command, "search", question, "--no-rerank"),
+        "Search": partial(command, "search", question),
+        "Ask": partial(command, "ask", question),
+        "Why": partial(command, "why", question, "--expect", expected),
+        "Read a document": partial(command, "show", name),
+        "Status or listing": partial(command, "status"),
+        "Sync, with no change": partial(command, "sync"),
+    }
+
+
+def by_http(client, question, expected, name):
+    def call(method, route, **parts):
+        client.request(method, f"/api/{route}", **parts).raise_for_status()
+
+    return {
+        "Search, not reranked": partial(call, "POST", "search", json={"query": question, "rerank": False}),
+        "Search": partial(call, "POST", "search", json={"query": question}),
+        "Ask": partial(call, "POST", "ask", json={"question": question}),
+        "Why": partial(call, "POST", "why", json={"question": question, "expect": expected}),
+        "Read a document": partial(call, "GET", "document", params={"name": name}),
+        "Status or listing": partial(call, "GET", "status"),
+        "Upload": lambda: call("PUT", "uploads/note.md", content=note()),
+    }
+
+
+async def through_mcp(index, question, name):
+    calls = {
+        "Search": ("search", {"query": question}),
+        "Ask": ("ask", {"question": question}),
+        "Read a document": ("read", {"document": name}),
+        "Status or listing": ("list_documents", {}),
+    }
+    seconds = defaultdict(list)
+    async with Client(
+        StdioServerParameters(command=OPENBOOK[0], args=[*OPENBOOK[1:], "mcp", "--index", index])
+    ) as client:
+        for feature, call in [*calls.items()] * TIMES:
+            started = time.perf_counter()
+            assert not (await client.call_tool(*call)).is_error
+            seconds[feature].append(time.perf_counter() - started)
+    return {feature: min(each) for feature, each in seconds.items()}
+
+
+def main(given, index):
+    def each_timed(features):
+        return {feature: timed(work, TIMES) for feature, work in features.items()}
+
+    if given.index:
+        with openbook.open(given.index, create=False) as original:
+            original.migrate(index)
+    with openbook.open(index) as book:
+        book.add(given.folder)
+        print(f"{book.status().documents:,} documents, {book.status().passages:,} passages")
+        asked = given.question, given.text, (name := book.search(given.question)[0].document)
+        columns = [each_timed(in_python(book, *asked)), each_timed(by_command(index, *asked))]
+        with served(index, book.tokens.create("benchmark", role="writer")) as (_, client):
+            columns.append(each_timed(by_http(client, *asked)))
+    columns.append(asyncio.run(through_mcp(index, given.question, name)))
+    for feature in columns[0]:
+        cells = (f"{column[feature] * 1000:,.0f}" if feature in column else "" for column in columns)
+        print(f"| {feature} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 4:
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder), *sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for argument in ("folder", "question", "text", "--index"):
+        parser.add_argument(argument)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(parser.parse_args(), str(Path(scratch, "index")))

@@ -21,7 +21,7 @@ from openbook.store import Store, StoredDocument, View
 from openbook.store.values import clean_metadata
 
 # A batch is small enough to be lost in a crash without regret, and large enough to share the cost of a commit.
-_BATCH_PASSAGES = 4000
+_BATCH_PASSAGES = 8000
 _BATCH_SECONDS = 5
 _BYTES_IN_FLIGHT = 64_000_000
 _JOBS_IN_FLIGHT = 256

@@ -15,6 +15,8 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # A library that prints must not garble the results.
+    if hasattr(os, "nice"):
+        os.nice(5)  # The parent does all of the writing, so it is the one that everything waits for.
     limits.enforce()
     collect_garbage_rarely()
     while True:
