@@ -120,3 +120,16 @@ def test_context_drops_repeats_but_no_passage_that_differs(book, docs):
 def test_a_short_answer_counts_only_where_the_text_says_it(generated, text, found):
     span = find_words(generated, text)
     assert (span and text[slice(*span)]) == found
+
+
+def test_a_question_about_a_name_that_no_hit_mentions_is_not_answered_from_another(book):
+    book.put("a", "# PostgreSQL settings\n\nBy default, the server listens on port 5432.")
+    for name in ("Redis", "MySQL"):
+        answer = book.ask(f"What port does {name} listen on by default?")
+        assert answer.abstained and answer.notes == (f"No passage mentions {name}.",)
+    for question in (
+        "What port does Postgres listen on by default?",
+        "I work with Ingrid. What port does the server listen on?",
+        "Which Port Does The Service Listen On?",
+    ):
+        assert book.ask(question).short == "5432"

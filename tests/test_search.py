@@ -183,18 +183,19 @@ def test_a_passage_that_its_skim_makes_promising_is_read_whole_and_can_win(book,
     assert names(book.search("zebras migrate", rerank=False))[-1] == "z.md"
     with openbook.open(book.location, reranker=Picky()) as picky:
         best = picky.search("zebras migrate")[0]
+        assert picky.context("zebras migrate")[0].text == wanted
     assert best.text == wanted and best.score > 40
-    skim, whole = (text for text in read if "zebras migrate" in text)
-    assert "July" not in skim and len(skim) < len(whole) / 2
+    skim, whole, for_an_answer = (text for text in read if "zebras migrate" in text)
+    assert "July" not in skim and len(skim) < len(whole) / 2 and for_an_answer == whole
 
 
-@given(st.lists(st.sampled_from([*WORDS, "Policies,", "(café)"]), min_size=1, max_size=150))
+@given(st.lists(st.sampled_from([*WORDS, "Policies,", "(café)", "non-policy"]), min_size=1, max_size=150))
 def test_a_skim_keeps_every_word_of_the_question_and_adds_none(words):
     skim = Skimmer("What is the cafe's policy?").skim(Passage(" ".join(words)))
     kept, remaining = (skim or " ".join(words)).split(), iter(words)
     assert all(word in remaining for word in kept)
-    assert all(kept.count(word) == words.count(word) for word in ("Policies,", "(café)"))
-    assert skim is None or {"Policies,", "(café)"} & set(words)
+    assert all(kept.count(word) == words.count(word) for word in ("Policies,", "(café)", "non-policy"))
+    assert skim is None or {"Policies,", "(café)", "non-policy"} & set(words)
 
 
 def test_a_title_that_a_long_question_quotes_does_not_crowd_out_the_answer(book, docs):
@@ -202,7 +203,8 @@ def test_a_title_that_a_long_question_quotes_does_not_crowd_out_the_answer(book,
     book.add(write(docs, reviews | {"z.md": "The director Ines Marr was born in the town of Bergen."}))
     question = 'In which town was Ines Marr born, who is the director of "Salt Roads"?'
     assert names(book.search(question))[0] == "z.md"
-    assert names(book.search('director Ines Marr "Salt Roads"'))[-1] == "z.md"
+    for demanding in ('director Ines Marr "Salt Roads"', question.replace("Salt Roads", "salt roads")):
+        assert names(book.search(demanding))[-1] == "z.md"
 
 
 def test_english_models_leave_other_languages_to_the_keywords(book, docs):

@@ -1,8 +1,8 @@
 """Paths, where operating systems differ."""
 
 import os
+import re
 import shlex
-import subprocess
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
@@ -43,4 +43,6 @@ def is_link(path: os.DirEntry[str] | Path) -> bool:
 
 def shell_word(text: str) -> str:
     """As it must be typed in this system's shell."""
-    return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
+    if os.name == "nt":
+        return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'
+    return shlex.quote(text)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from openbook.answering import gate, selecting
 from openbook.answering.citing import abstention, conflicting_answer, quoted_answer
 from openbook.answering.excerpts import Excerpt, completed
 from openbook.answering.questions import Wants, wants_of
 from openbook.answering.short import PASSAGES_READ, Guess, ShortAnswerer
+from openbook.answering.strangers import stranger_in
 from openbook.answering.versions import versions_of
 from openbook.language.detection import is_foreign
 from openbook.language.facts import is_negated, keys_of, words_of
@@ -45,6 +46,8 @@ class Answerer:
         if (relevance := gate.best_relevance(ranked)) is None:
             excerpts, share = selecting.by_words(self.view, question, ranked)
             return self._quote(question, ranked, excerpts, f"the best passage holds {share:.0%} of the question")
+        if not is_foreign(ranked[0].stored.document.language) and (name := stranger_in(question, ranked)):
+            return replace(self._abstain(f"no passage mentions {name}"), notes=(f"No passage mentions {name}.",))
         if ranked[0].is_exact and wants is not Wants.FACT:
             relevance = max(relevance, _WORTH_QUOTING)
         return self._judged(question, wants, ranked, relevance - self.caution)

@@ -36,7 +36,9 @@ class Questioning(OpenIndex):
         where: Where = None,
         principals: Principals = None,
     ) -> list[Hit]:
-        asking = Asking(Query(arguments.text_from(query), k, mode, rerank), arguments.history_from(history))
+        asking = Asking(
+            Query(arguments.text_from(query), k, mode, rerank, may_skim=True), arguments.history_from(history)
+        )
 
         def read(view: View, scope: Scope) -> list[Hit]:
             _, ranked = self.pipeline.search(view, asking, trace := Tracer(view, shown=0))

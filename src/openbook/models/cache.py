@@ -26,10 +26,16 @@ def prepare(name: str, role: Role) -> tuple[Path, dict[str, Any]]:
         if not (folder / _FACTS).is_file():
             _convert_once(name, role, folder)
         return folder, json.loads((folder / _FACTS).read_bytes())
+    except json.JSONDecodeError as error:
+        raise damaged(folder, error) from error
     except OSError as error:
         raise ModelError(
             f"Cannot keep the model {name} in {folder.parent}: {error.strerror}. Set OPENBOOK_CACHE to another folder."
         ) from error
+
+
+def damaged(folder: Path, error: Exception) -> ModelError:
+    return ModelError(f"Cannot load the model in {folder} ({error}). Delete that folder to renew it.")
 
 
 def is_prepared(name: str, role: Role) -> bool:

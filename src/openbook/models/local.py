@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _PAIRS_AT_ONCE = 64
 _loading: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
-_tokenizer = cache(Tokenizer)
+_shared_tokenizer = cache(Tokenizer)
 
 
 @cache
@@ -52,7 +52,7 @@ class _LocalModel:
     @property
     def _tokenizer(self) -> Tokenizer:
         with _loading[Tokenizer, folder := self._prepared[0], os.getpid()]:
-            return _tokenizer(folder)
+            return _shared_tokenizer(folder)
 
     @property
     def knows_only_english(self) -> bool:
@@ -69,16 +69,19 @@ class _LocalModel:
         return self._tokenizer.count(texts)
 
 
-def warm_up(models: Iterable[_LocalModel]) -> None:
+def warm_up(models: Iterable[_LocalModel]) -> list[threading.Thread]:
     """Load them on the other cores. Only those that are converted already, since a download waits to be needed."""
 
     def quietly(load: Callable[[], object]) -> None:
         with suppress(Exception):  # Whatever needs the model will meet the same trouble, and name it.
             load()
 
-    for model in (model for model in models if is_prepared(model.name, model.role)):
-        for load in (model.start_runtime, partial(model.count_tokens, [])):
-            threading.Thread(target=quietly, args=(load,), name="openbook-warming").start()
+    ready = (model for model in models if is_prepared(model.name, model.role))
+    loads = [load for model in ready for load in (model.start_runtime, partial(model.count_tokens, []))]
+    threads = [threading.Thread(target=quietly, args=(load,), name="openbook-warming") for load in loads]
+    for thread in threads:
+        thread.start()
+    return threads
 
 
 class LocalEmbedder(_LocalModel):

@@ -9,7 +9,7 @@ from typing import Any
 import ctranslate2
 import numpy as np
 
-from openbook.errors import ModelError
+from openbook.models.cache import damaged
 from openbook.models.protocols import Vectors
 from openbook.settings import PRECISION, usable_cores
 
@@ -34,7 +34,7 @@ def _load(kind: Any, folder: Path, try_out: Callable[[Any], object], **threads: 
         with ThreadPoolExecutor(1) as loader:
             return loader.submit(kind, str(folder), device="cpu", compute_type=PRECISION, **threads).result()
     except (RuntimeError, ValueError) as error:
-        raise ModelError(f"Cannot load the model in {folder} ({error}). Delete that folder to renew it.") from error
+        raise damaged(folder, error) from error
 
 
 class EncoderRuntime:

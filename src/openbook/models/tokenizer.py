@@ -6,12 +6,17 @@ from typing import Any
 
 import tokenizers
 
+from openbook.models.cache import damaged
+
 _COUNTING_BATCH = 2000
 
 
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
-        loaded: Any = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        try:
+            loaded: Any = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        except Exception as error:  # It raises no narrower kind.
+            raise damaged(folder, error) from error
         # In both versions, a literal "[SEP]" or "</s>" in a user's text must stay text.
         if hasattr(loaded, "compile"):
             self._native = loaded.compile()

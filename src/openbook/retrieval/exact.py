@@ -21,8 +21,9 @@ def exact_matches(view: View, query: str, k: int) -> tuple[list[Match], Counter[
     quoted = phrases(query)
     is_lookup = len(query.split()) == 1
     rare = _RARE if len(query.split()) <= _SHORT_QUESTION else _RARE_IN_LONG_QUESTION
-    # In a long question, quotation marks mostly set off a title, and the answer may lie where that is not named.
-    demanded = quoted if len(query.split()) - len(" ".join(quoted).split()) <= _SHORT_QUESTION else []
+    # A title in a long question is one clue among many, and the answer may lie where it is not named.
+    is_long = len(query.split()) - len(" ".join(quoted).split()) > _SHORT_QUESTION
+    demanded = [phrase for phrase in quoted if not (is_long and _is_title(phrase))]
     matches: dict[int, Match] = {}
     held: Counter[int] = Counter()
     for literal in [*quoted, *identifiers(query)][:_MOST_LITERALS]:
@@ -36,6 +37,12 @@ def exact_matches(view: View, query: str, k: int) -> tuple[list[Match], Counter[
         matches |= headed
         held.update(headed.keys())
     return list(matches.values()), held
+
+
+def _is_title(phrase: str) -> bool:
+    """In title case, unlike an error message or a clause."""
+    first, *rest = phrase.split()
+    return all(word.istitle() for word in [first, *(word for word in rest if len(word) > 3)])
 
 
 def _holding(view: View, literal: str, enough: int, *, thoroughly: bool) -> list[Match]:

@@ -18,6 +18,8 @@ class Query:
     k: int = 10
     mode: Mode = "hybrid"
     rerank: bool = True
+    may_skim: bool = False
+    """Whether the reranker may judge doubtful passages by a part of their words."""
     own_words: str = ""
     """What the user typed, if `text` is a follow-up that was made to stand alone."""
     others: tuple[tuple[str, float], ...] = ()

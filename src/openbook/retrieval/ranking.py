@@ -16,6 +16,7 @@ from openbook.store import Match, View
 _HOP_SOURCES = 2
 _HOPS_EACH = 3
 _STEP = 4
+_NEAREST = 3
 _CONTESTED = 5  # So many are read at once, and reranking goes on for as long as another may get among them.
 
 
@@ -33,22 +34,24 @@ class Ranking:
     def best(self) -> list[Ranked]:
         return [self._with_bonus(text) for text in self._order()]
 
-    def rerank(self, reranker: Reranker) -> str:
+    def rerank(self, reranker: Reranker, by_meaning: list[Match]) -> str:
         """Let the reranker read the best passages, and skim those that may still beat them. Returns what it did."""
         tuning, order = self._tuning, self._order()
+        # An exact match comes first whatever it scores, and one that is near in meaning may say it in other words.
+        whole = {*order[:_CONTESTED], *self._held, *(match.text_id for match in by_meaning[:_NEAREST])}
+        skimmed = set(order) - whole if self._query.may_skim else set()
+        least = max(min(tuning.least_reranked, tuning.most_reranked), 1)
         cut = max(entry.score for entry in self._entries.values()) - tuning.rerank_margin
-        doubtful = [
-            text for text in order[tuning.least_reranked : tuning.most_reranked] if self._entries[text].score >= cut
-        ]
-        seen = order[: min(tuning.least_reranked, tuning.most_reranked)]
-        self._read(reranker, seen, skimmed=seen[_CONTESTED:])
+        doubtful = [text for text in order[least : tuning.most_reranked] if self._entries[text].score >= cut]
+        seen = order[:least]
+        self._read(reranker, seen, skimmed)
         for start in range(0, len(doubtful), _STEP):
             # Relevance falls along the order, so the last few that were seen tell what to hope for from the next.
             hope, bar = statistics.fmean(map(self._reranked, seen[-_STEP:])) + tuning.rerank_slack, self._bar(seen)
             batch = [
                 t for t in doubtful[start : start + _STEP] if hope + tuning.fused_weight * self._first_score(t) >= bar
             ]
-            self._read(reranker, batch, skimmed=batch)
+            self._read(reranker, batch, skimmed)
             seen += batch
         while promising := self._worth_reading(seen):
             self._read(reranker, promising)
@@ -116,8 +119,7 @@ class Ranking:
         if not texts:
             return
         whole = {text: self._entries[text].stored.passage for text in texts}
-        # An exact match comes first whatever it scores, so its relevance is always needed.
-        skims = {text: self._skimmer.skim(whole[text]) for text in skimmed if not self._held[text]}
+        skims = {text: self._skimmer.skim(whole[text]) for text in texts if text in skimmed}
         passages = [skims.get(text) or whole[text].model_text for text in texts]
         logits = reranker.score(self._query.text, passages)
         in_conversation = (

@@ -25,7 +25,7 @@ class Retriever:
     def retrieve(self, view: View, query: Query, trace: Tracer) -> list[Ranked]:
         tuning = self.tuning
         exact, held = exact_matches(view, query.text if query.mode != "vector" else "", query.k)
-        fused, foreign = self._first_stage(view, query, exact, trace)
+        fused, by_meaning, foreign = self._first_stage(view, query, exact, trace)
         if query.others:
             unseen = Tracer(view, shown=0)
             others = [(self._first_stage(view, replace(query, text=t), [], unseen)[0], w) for t, w in query.others]
@@ -36,7 +36,7 @@ class Retriever:
         if fused and query.rerank and foreign and knows_only_english(self.reranker):
             trace.record("rerank", note="left out, since the reranker reads only English")
         elif fused and query.rerank:
-            note = ranking.rerank(self.reranker)
+            note = ranking.rerank(self.reranker, by_meaning)
             trace.record("rerank", ranking.best(), note)
             if tuning.hop_share:
                 ranking.hop(self.reranker)
@@ -44,14 +44,17 @@ class Retriever:
             trace.record("hop", ranking.best())
         return ranking.best()[: query.k]
 
-    def _first_stage(self, view: View, query: Query, exact: list[Match], trace: Tracer) -> tuple[list[Match], bool]:
-        """The fused ranking, and whether the search is in another language than English."""
+    def _first_stage(
+        self, view: View, query: Query, exact: list[Match], trace: Tracer
+    ) -> tuple[list[Match], list[Match], bool]:
+        """The fused ranking, the one by meaning, and whether the search is in another language than English."""
         depth = max(self.tuning.candidates, query.k)
         groups = also_in_paths(term_groups(query.text, view.languages())) if query.mode != "vector" else []
         by_words = trace.matches("keyword", view.match_words(groups, depth))
         foreign = _is_foreign_search(view, query.text, by_words)
         by_meaning = trace.matches("vector", *self._by_meaning(view, query, depth, foreign))
-        return fuse(by_words, by_meaning, view.match_documents(groups, depth), exact, self.tuning, depth), foreign
+        fused = fuse(by_words, by_meaning, view.match_documents(groups, depth), exact, self.tuning, depth)
+        return fused, by_meaning, foreign
 
     def _by_meaning(self, view: View, query: Query, depth: int, foreign: bool) -> tuple[list[Match], str]:
         counts, stored = view.counts(), view.embedder()

@@ -1,7 +1,10 @@
 """Cuts a passage down to what a reranker needs, to tell whether all of it is worth reading.
 
-A reranker's time goes by the token. A skim has about a third of them, and scores much as its passage does.
+A reranker's time goes by the token. A skim has about a third of them, and mostly scores much as its passage
+does. It can miss a paraphrase, so only a search skims, and never an answer.
 """
+
+import re
 
 from openbook.language.query import content_terms
 from openbook.language.terms import fold
@@ -14,12 +17,13 @@ _WORTHWHILE = 0.6  # A skim that keeps more of its passage than this saves too l
 class Skimmer:
     def __init__(self, question: str) -> None:
         # A stem is the start of its words, except that "policy" has the stem "polici".
-        self._stems = tuple(term.removesuffix("i") if len(term) > 3 else term for term in content_terms(question))
+        stems = (term.removesuffix("i") if len(term) > 3 else term for term in content_terms(question))
+        self._is_asked = re.compile(f"(?<![a-z])(?:{'|'.join(map(re.escape, stems)) or '(?!)'})").search
 
     def skim(self, passage: Passage) -> str | None:
         """Its headings, its opening, and the question's words with their neighbours. None if it must be read whole."""
         words = passage.text.split()
-        found = [at for at, word in enumerate(words) if fold(word).lstrip("(\"'`*[").lower().startswith(self._stems)]
+        found = [at for at, word in enumerate(words) if self._is_asked(fold(word).casefold())]
         kept = {*range(_OPENING), *(at + step for at in found for step in (-1, 0, 1))}
         text = f"{passage.context}\n{' '.join(word for at, word in enumerate(words) if at in kept)}".lstrip()
         # Without any of those words it was found by its meaning, which may lie anywhere in it.

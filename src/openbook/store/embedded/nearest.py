@@ -28,7 +28,7 @@ class VectorSet:
 
     def __init__(self, slabs: Slabs, scales: Scores, earlier: "VectorSet | None") -> None:
         self._slabs, self._scales = slabs, scales
-        self._signs: Signs | None = earlier._signs if earlier else None
+        self._latest_signs: Signs | None = earlier._latest_signs if earlier else None
         self._narrow: tuple[NDArray[np.bool_], Ids, NDArray[np.int8]] | None = None
 
     def nearest(self, vector: Vectors, wanted: int, admitted: NDArray[np.bool_], count: int) -> tuple[Ids, Scores]:
@@ -61,9 +61,7 @@ class VectorSet:
     def _shortlisted(
         self, query: NDArray[np.int8], scale: float, size: int, admitted: NDArray[np.bool_]
     ) -> tuple[Ids, Scores]:
-        if (signs := self._signs) is None or signs.slabs is not self._slabs:
-            signs = self._signs = Signs.of(self._slabs, signs)
-        likeness = signs.likeness(query * scale, admitted)
+        likeness = self._signs.likeness(query * scale, admitted)
         while True:
             ids = highest(likeness, size)
             cosines = _dots(query, self._gathered(ids)) * self._scales[ids] * scale
@@ -71,6 +69,11 @@ class VectorSet:
             is_safe = likeness[ids[np.argsort(cosines)[-_WATCHED:]]].min() >= np.median(likeness[ids])
             if is_safe or (size := 4 * size) > _LONGEST_SHORTLIST:
                 return ids, cosines
+
+    @cached_property
+    def _signs(self) -> Signs:
+        signs = self._latest_signs = Signs.of(self._slabs, self._latest_signs)
+        return signs
 
     @cached_property
     def _bytes(self) -> dict[int, memoryview]:

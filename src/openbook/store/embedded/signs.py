@@ -1,8 +1,10 @@
 """One bit for each dimension of each vector: whether it is above the usual. It picks a large index's shortlist."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +19,8 @@ _BLOCK = _SLABS_IN_BLOCK * SLAB
 
 @dataclass(frozen=True)
 class Signs:
-    slabs: Slabs
+    slabs: Mapping[int, NDArray[Any]]
+    """Those that it was made from, for as long as anything else needs them."""
     centre: NDArray[np.int8]
     length: float
     """Of a usual row."""
@@ -37,7 +40,7 @@ class Signs:
         for slab in changed:
             number, start = divmod(slab * SLAB, _BLOCK)
             blocks[number][:, start : start + len(slabs[slab])] = _packed(slabs[slab] > centre).T
-        return cls(slabs, centre, earlier.length, blocks)
+        return cls(WeakValueDictionary(slabs), centre, earlier.length, blocks)
 
     def likeness(self, query: NDArray[Any], admitted: NDArray[np.bool_]) -> NDArray[np.uint16]:
         """For each passage id, how many of its bits are those of this unit vector. Zero if it is not admitted."""
