@@ -227,3 +227,11 @@ def test_uploads_of_the_same_text_do_not_hide_where_a_copy_came_from(company, do
         company.put(f"draft{number}", f"{copy} {number}", allow="someone", embed=False)
     write(docs, {"notes.md": copy})
     assert names(company.sync().restricted) == ["notes.md"]
+
+
+def test_a_rule_on_a_glob_ignores_case_and_tells_when_it_covers_nothing(book, docs, caplog):
+    book.add(write(docs, {"PAY.MD": "Lanterns."}), embed=False)
+    book.allow("**/pay.md", "group:hr")
+    assert not find(book, "lantern", principals=[]) and not caplog.messages
+    book.allow("**/pya.md", "group:hr,group:it")
+    assert "restricts nothing yet" in caplog.text and "taken for one principal" in caplog.text

@@ -11,6 +11,9 @@ from helpers import EXAMPLES, find, prose, write
 import openbook
 from openbook.book import private
 from openbook.cli import main, progress
+from openbook.models.cache import prepare
+from openbook.readers import FormatReader
+from openbook.settings import DEFAULT_EMBEDDER
 
 QUESTION = "How long is the refund window?"
 
@@ -148,3 +151,37 @@ def test_the_shell_completes_commands_options_and_paths(run, typed, offered):
         "COMP_CWORD": str(len(typed.split())),
     }
     assert run(env=variables, prog_name="openbook").stdout.split() == [offered]
+
+
+def test_a_command_does_not_undo_what_a_reader_of_the_users_own_did(run, docs):
+    class Redacting(FormatReader):
+        def read(self, name, data):
+            return super().read(name, data.replace(b"7351", b"XXXX"))
+
+    with openbook.open(".openbook", reader=Redacting()) as book:
+        book.add(write(docs, {"a.md": "The door code is 7351.", "b.md": "The gate code is 7351."}))
+    write(docs, {"b.md": "The new gate code is 7351."})
+    found = run("search", "code")
+    assert "door code is XXXX" in found.stdout and "gate" not in found.stdout and "Redacting" in found.stderr
+    assert run("add", docs).exit_code == 1
+    assert run("sync").exit_code == 0 and "7351" in run("search", "code").stdout
+
+
+def test_an_upload_can_be_removed_and_an_excluded_file_is_listed_and_can_be_asked_by_name(run, docs):
+    with openbook.open(".openbook") as book:
+        book.add(write(docs, {"a.md": "The refund window is 30 days.", "b.MD": "Lanterns."}))
+        book.upload("uploads/ada/bad.pdf", b"junk")
+        book.exclude("a.md")
+    assert "a.md: removed from the index" in run("status", "--skipped").stdout
+    assert run("remove", "uploads/ada/bad.pdf").exit_code == 0 and "bad.pdf" not in run("status").stdout
+    assert run("ask", "How long is the refund window?", docs / "a.md").stdout.startswith("30 days")
+    assert "Lanterns" in run("search", "lantern", "--where", "extension=.MD").stdout
+    assert "quotation marks" in run("ask", "how", "long", "is", "it").stderr
+
+
+@pytest.mark.parametrize("file", ["tokenizer.json", "openbook.json"])
+def test_a_damaged_model_gets_one_line(run, models, docs, tmp_path, monkeypatch, file):
+    converted, _ = prepare(DEFAULT_EMBEDDER, "embedder")
+    (shutil.copytree(converted, tmp_path / "cache" / "models" / converted.name) / file).write_text("{")
+    monkeypatch.setenv("OPENBOOK_CACHE", str(tmp_path / "cache"))
+    assert "Delete that folder" in run("ask", "Why?", write(docs, {"a.md": "Lanterns."})).stderr

@@ -267,3 +267,10 @@ def test_histories_in_cells_and_squads_answers_are_read(tmp_path):
     )
     assert load_cases("a.csv")[0].history == ({"role": "user", "content": "What about Norway?"},)
     assert load_cases("b.jsonl")[0].answers == ("Ada",)
+
+
+def test_a_misspelt_column_or_document_is_pointed_out(handbook, tmp_path, caplog):
+    write(tmp_path, {"set.csv": "question,anwser,document\nHow long is the refund window?,30 days,refund.md\n"})
+    evaluation.evaluate(handbook, load_cases(tmp_path / "set.csv"), answer=False, baselines=False)
+    assert "Did you mean answer?" in caplog.text and "Did you mean refunds.md?" in caplog.text
+    assert Case("Why?", answers="30 days") == Case("Why?", answers=("30 days",))

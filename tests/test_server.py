@@ -38,6 +38,13 @@ def found(client, query):
     )
 
 
+def test_a_filter_may_be_one_text_and_a_missing_content_type_is_named(client):
+    ada = client()
+    assert ada.post("/api/search", json={"query": "refund", "where": "extension=md"}).json()["hits"]
+    as_curl_sends = {"content-type": "application/x-www-form-urlencoded"}
+    assert "Content-Type" in ada.post("/api/search", content='{"query": "refund"}', headers=as_curl_sends).text
+
+
 def test_an_answer_comes_whole_or_as_events_and_leaves_a_trace(client):
     ada = client()
     whole = ada.post("/api/ask", json={"question": QUESTION}).json()

@@ -160,3 +160,9 @@ def test_the_command_shows_ranks_rivals_and_a_remedy(run, handbook):
 def test_an_empty_or_huge_expectation_is_refused(handbook, expect):
     with pytest.raises(openbook.UsageError):
         handbook.why("How long?", expect)
+
+
+def test_a_word_within_another_or_a_misspelt_document_is_absent(book, docs):
+    book.add(write(docs, {"tutorial.md": "We trust the mirror."}), embed=False)
+    assert book.why("What is it?", "Rust", answer=False).stage == "absent"
+    assert "Did you mean tutorial.md?" in book.why("What is it?", document="tutorail.md", answer=False).summary

@@ -88,6 +88,8 @@ def _from_environment() -> dict[str, Any]:
             ending, endings = variable.removeprefix("OPENBOOK_"), [name.removeprefix("OPENBOOK_") for name in known]
             if guesses := difflib.get_close_matches(ending.upper(), endings, 1, 0.65):
                 raise UsageError(f"The variable {variable} is no setting. Did you mean OPENBOOK_{guesses[0]}?")
+    if not (cores := os.environ.get("OPENBOOK_CORES") or "0").isdecimal():
+        raise UsageError(f"OPENBOOK_CORES must be a whole number, not {cores!r}.")
     return {name: _typed(name, os.environ[key], key) for key, name in variables.items() if os.environ.get(key)}
 
 

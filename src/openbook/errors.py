@@ -49,5 +49,9 @@ class DamagedError(StoreError):
     """A part of the index that is derived from its text makes no sense. Unless it is read-only, it is rebuilt."""
 
 
+class MissingStageError(StoreError):
+    """The index is read with a reader or chunker of the user's own, which this process was not given."""
+
+
 class BusyError(StoreError):
     """Another writer has held the index for too long."""

@@ -1,6 +1,8 @@
 """Checks what callers pass, and puts it into the form that the stages use."""
 
+import logging
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +22,7 @@ from openbook.store.values import clean_metadata, valid_text
 StrPath = str | os.PathLike[str]
 Principals = Iterable[str] | str | None
 History = Iterable[Mapping[str, Any]] | None
+log = logging.getLogger("openbook")
 _ROLES = ("user", "assistant", "system", "developer", "tool")
 _MOST_TURNS = 20
 _LONGEST_CLAIM = 5000
@@ -49,6 +52,8 @@ def principals_from(given: Principals) -> tuple[str, ...] | None:
     names = [given] if isinstance(given, str) else list(given)
     if not all(isinstance(name, str) and name.strip() and name.isprintable() for name in names):
         raise UsageError(f"A principal is a name such as group:support; {names!r} holds something else.")
+    if listed := next((name for name in names if re.search(r":.*, ?\w+:", name)), None):
+        log.warning("%s is taken for one principal. To name several, give each by itself.", listed)
     return tuple(sorted(set(names)))
 
 

@@ -12,6 +12,7 @@ from openbook.book.arguments import Principals, StrPath
 from openbook.book.freshness import read_current
 from openbook.chunking import Chunker, StructureChunker
 from openbook.configuration import find_index, load_settings
+from openbook.errors import MissingStageError
 from openbook.indexing import Indexer
 from openbook.indexing.embedding import embed_for_a_moment
 from openbook.indexing.preparing import Preparer
@@ -149,5 +150,23 @@ class OpenIndex:
         chunker = self._chosen_chunker or StructureChunker(self.tuning.passage_size or StructureChunker.most_characters)
         return Preparer(self._reader, chunker, self._embedder())
 
-    def _indexer(self, readers: Readers = ReadingPool) -> Indexer:
+    def _indexer(self, readers: Readers = ReadingPool, *, only_removes: bool = False) -> Indexer:
+        if own := self._own_stages():
+            self._note_stages(own)
+        elif not only_removes and (missing := self._noted_stages()):
+            raise MissingStageError(
+                f"This index is read with {missing}, so only a program that passes the same keeps it up to date. "
+                "To go back to the built-in reader and chunker, run `openbook sync`."
+            )
         return Indexer(self._store, self._preparer(), self._catalog.revive, self._progress, readers)
+
+    def _own_stages(self) -> str:
+        chosen = (self._reader if type(self._reader) is not FormatReader else None, self._chosen_chunker)
+        return " and ".join(type(stage).__qualname__ for stage in chosen if stage and stage != StructureChunker())
+
+    def _noted_stages(self) -> str:
+        return str((self._store.ledger.get("settings", "stages") or {}).get("names", ""))
+
+    def _note_stages(self, names: str) -> None:
+        if names != self._noted_stages():
+            self._store.ledger.put("settings", "stages", {"names": names})

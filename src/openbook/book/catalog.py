@@ -27,6 +27,8 @@ def is_address(given: object) -> bool:
 
 def source_from(given: StrPath | Source) -> Source:
     if not isinstance(given, str | os.PathLike):
+        if not hasattr(given, "scan"):
+            raise UsageError(f"A {type(given).__name__} is no source. Give each path or address by itself: add(*paths)")
         return given
     if not is_address(given):
         return FolderSource(existing_path(given))

@@ -12,9 +12,10 @@ from openbook.book import arguments, catalog, naming, watching
 from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import QUESTION_WAITS, OpenIndex
 from openbook.book.tokens import Tokens
-from openbook.errors import BusyError, UsageError
+from openbook.errors import BusyError, MissingStageError, UsageError
 from openbook.indexing import access, putting
 from openbook.indexing.embedding import embed_for_a_moment, embed_waiting
+from openbook.indexing.labels import glob_covers, is_glob
 from openbook.indexing.workers import Readers, ReadingPool
 from openbook.models import Embedder
 from openbook.records import Report
@@ -57,6 +58,7 @@ class Changing(OpenIndex):
 
     def sync(self, *, embed: bool = True, ray: str | None = None) -> Report:
         """Bring every source up to date."""
+        self._note_stages(self._own_stages())
         with self._workers(ray) as (readers, embedder):
             return self._embedded(self._indexer(readers).sync(lambda _: True, retry=True), embed, embedder)
 
@@ -66,7 +68,7 @@ class Changing(OpenIndex):
             return Report()
         try:
             report = self._indexer().sync(lambda source: source.is_here, retry=False, wait=QUESTION_WAITS)
-        except BusyError as error:
+        except (BusyError, MissingStageError) as error:
             log.warning("%s New files may be missing from the results.", error)
             return self._embedded(Report(), embed=False)
         return self._embedded(replace(report, embedded=embed_for_a_moment(self._store, self._embedder())), embed=False)
@@ -86,10 +88,10 @@ class Changing(OpenIndex):
         return watching.watch(self._store, sync, stop or threading.Event())
 
     def remove(self, source: StrPath) -> Report:
-        """Take a source and its text out of the index. Its files are not touched."""
+        """Take a source and its text out of the index, or a document that has no source. No file is touched."""
         with self._store.view() as view:
-            location = naming.source_location(view, source)
-        return self._indexer().remove(location)
+            location, uploaded = naming.source_location(view, source), view.put_among([valid_text(str(source))])
+        return self.delete(str(source)) if uploaded else self._indexer(only_removes=True).remove(location)
 
     def put(
         self,
@@ -146,7 +148,7 @@ class Changing(OpenIndex):
         """Take a document of any kind out of the index for good. Its file is not touched, and `add` brings it back."""
         with self._store.view() as view:
             found = naming.find_document(view, document)
-        return self._indexer().exclude(found.name) if found.source else self.delete(found.name)
+        return self._indexer(only_removes=True).exclude(found.name) if found.source else self.delete(found.name)
 
     @property
     def tokens(self) -> Tokens:
@@ -160,6 +162,8 @@ class Changing(OpenIndex):
         """Set who may see a path, glob, source or id; None lifts its rule. `reset` also lifts the rules under it."""
         with self._store.view() as view:
             target = naming.rule_path(view, path)
+            if principals and is_glob(target) and not any(glob_covers(target, name) for name in view.inventory()):
+                log.warning("No document matches %s, so this rule restricts nothing yet.", target)
         access.allow(self._store, target, arguments.principals_from(principals), reset=reset)
 
     def save_tuning(self, tuning: Tuning | None) -> None:

@@ -57,7 +57,9 @@ class Inspecting(OpenIndex):
         """Whether the index's sources hold all that is at these paths."""
         with self._store.view() as view:
             folders = [FolderSource(source.location) for source in view.sources() if source.is_here]
-        return all(any(folder.holds(arguments.real_path(path)) for folder in folders) for path in paths)
+            excluded = {name for source in view.sources() for name in source.excluded}
+        real = map(arguments.real_path, paths)
+        return all(path not in excluded and any(folder.holds(path) for folder in folders) for path in real)
 
 
 def _current_document(view: View, name: StrPath) -> StoredDocument:

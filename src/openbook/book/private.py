@@ -27,7 +27,8 @@ def open_private(paths: Iterable[StrPath] | StrPath, **options: Any) -> Book:
     if not locations:
         raise UsageError("Name at least one file or folder.")
     options.setdefault("log", False)
-    book = Book(private_folder(locations), **options)
+    own_stages = "".join(type(options[name]).__qualname__ for name in ("reader", "chunker") if options.get(name))
+    book = Book(private_folder(locations, own_stages), **options)
     try:
         known = {source.location for source in book.status().sources}
         if missing := [location for location in locations if location not in known]:

@@ -1,5 +1,6 @@
 """The commands that take a question."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +22,7 @@ NO_ANSWER = 3
 
 @click.command()
 @click.argument("question")
-@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@options.paths
 @click.option("--explain", is_flag=True, help="Also show each stage: its candidates, their scores and its time.")
 @options.strict
 @options.deep
@@ -42,6 +43,8 @@ def ask(
       openbook ask "How do I rotate a key?" --where team=platform --explain
       openbook ask "Compare the two plans" --llm ollama:llama3.2 --deep --strict
     """
+    if chosen["principals"] is None and len(paths) > 1 and " " not in question and not any(map(os.path.lexists, paths)):
+        raise UsageError(f"{paths[0]} does not exist. If it is a part of the question, put that in quotation marks.")
     start_loading(chosen)
     from openbook.retrieval import Query
 
@@ -71,7 +74,7 @@ def answered(book: "Book", question: str, as_json: bool, **asking: Any) -> Answe
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@options.paths
 @options.strict
 @options.deep
 @options.answering

@@ -14,7 +14,7 @@ from openbook.records import Diagnosis, LogEntry
 
 @click.command()
 @click.argument("question")
-@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@options.paths
 @click.option(
     "--expect", metavar="TEXT", multiple=True, help="Words that the answer should rest on, roughly as they stand."
 )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -119,6 +119,8 @@ def questions(
 
     if output and output.exists():
         raise UsageError(f"{output} exists, and may hold your own work. Name a new file.")
+    if output and output.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise UsageError(f"The questions are written as JSON Lines. Name the file {output.with_suffix('.jsonl')}.")
     with options.opened(**chosen) as book, ProgressDisplay() as progress:
         cases = write_questions(book, wanted, seed=seed, progress=progress, where=where, principals=principals)
     if not cases:
@@ -130,6 +132,7 @@ def questions(
     for case in () if as_json or output else cases:
         say_json(case, compact=True)
     warn(f"Wrote {count(len(cases), 'question')}{', as the documents gave no more' if len(cases) < wanted else ''}.")
+    warn("A model wrote them, and some will be poor. Read them before you rely on them.")
 
 
 @click.command()
@@ -186,19 +189,16 @@ def _opened_set(
     from openbook.evaluation import open_set
     from openbook.evaluation.cases import case_from
 
-    def sampled(cases: list["Case"]) -> list["Case"]:
-        size = min(limit or len(cases), len(cases))
-        return [cases[at * len(cases) // size] for at in range(size)]
-
-    with ProgressDisplay() as progress:
+    with ProgressDisplay() as progress, ExitStack() as stack:
         if path:
-            with open_set(path, index, progress=progress, **options.given(**models)) as (book, cases):
-                yield book, sampled(cases), _scope(book, path, where, principals), progress
-            return
-        with options.opened(index, **models) as book:
+            book, cases = stack.enter_context(open_set(path, index, progress=progress, **options.given(**models)))
+        else:
+            book = stack.enter_context(options.opened(index, **models))
             if not (cases := [case_from(case, "a saved case") for case in book.log().cases()]):
                 raise UsageError("Name a set of questions. `openbook questions` writes one.")
-            yield book, sampled(cases), _scope(book, path, where, principals), progress
+        size = min(limit or len(cases), len(cases))
+        sample = [cases[at * len(cases) // size] for at in range(size)]
+        yield book, sample, _scope(book, path, where, principals), progress
 
 
 def _scope(book: "Book", path: str | None, where: tuple[str, ...], principals: list[str] | None) -> dict[str, Any]:

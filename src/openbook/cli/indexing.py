@@ -29,7 +29,7 @@ def _metadata(pairs: tuple[str, ...]) -> dict[str, str | list[str]]:
 
 
 @click.command()
-@click.argument("sources", nargs=-1, required=True, type=options.PATH, metavar="SOURCE...")
+@options.sources
 @click.option("--allow", metavar="PRINCIPAL", multiple=True, help="Only these may see it. Repeat it for several.")
 @click.option("--meta", metavar="KEY=VALUE", multiple=True, help="Metadata for --where. Repeat it for several.")
 @click.option("--query", metavar="SQL", help="For a database: gives id, text, and perhaps title, allow and metadata.")

@@ -1,8 +1,12 @@
 """Opens the book that a question goes to: the index, or a private one of the paths that were named."""
 
+import signal
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
+
+import click
 
 from openbook.cli import options, rendering
 from openbook.cli.output import count, warn
@@ -27,7 +31,17 @@ def start_loading(
         LocalReranker(settings.reranker): reranks,
         LocalGenerator(DEFAULT_GENERATOR): answers and not settings.llm,
     }
-    warm_up([model for model, is_likely in likely.items() if is_likely])
+    threads = warm_up([model for model, is_likely in likely.items() if is_likely])
+    click.get_current_context().find_root().call_on_close(lambda: _wait_for(threads))
+
+
+def _wait_for(threads: list[threading.Thread]) -> None:
+    """Python aborts if it shuts down around a thread in native code, so Ctrl-C must end the process outright."""
+    if threading.current_thread() is threading.main_thread():
+        before = signal.signal(signal.SIGINT, signal.SIG_DFL)
+        for thread in threads:
+            thread.join()
+        signal.signal(signal.SIGINT, before)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The options that several commands share."""
 
+import glob
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
@@ -15,6 +17,16 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(readable=False)  # It checks nothing, and makes the shell complete file names.
 
+
+def _expanded(_context: object, _argument: object, given: tuple[str, ...]) -> tuple[str, ...]:
+    """The shells of Windows leave this to the program."""
+    if os.name != "nt":
+        return given
+    return tuple(path for typed in given for path in ("*" in typed and sorted(glob.glob(typed))) or [typed])  # noqa: PTH207
+
+
+paths = click.argument("paths", nargs=-1, type=PATH, callback=_expanded, metavar="[PATH]...")
+sources = click.argument("sources", nargs=-1, required=True, type=PATH, callback=_expanded, metavar="SOURCE...")
 index = click.option(
     "--index",
     type=PATH,

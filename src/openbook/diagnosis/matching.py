@@ -65,6 +65,8 @@ class Expected:
 
     def _corrected(self, terms: Iterable[str]) -> list[str]:
         terms = list(terms)
+        if self._wanted.total() == 1:  # With no other word to go by, "Rust" would be a slip for "trust".
+            return terms
         unused = [term for term in set(terms) - self._wanted.keys() if term.isalpha()]
         missing = [term for term in self._wanted.keys() - set(terms) if term.isalpha() and len(term) > 3]
         slips = {

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import re
 import warnings
 import zipfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from openbook.book.arguments import StrPath, existing_path, history_from
+from openbook.configuration import suggestion
 from openbook.errors import ReadError, UsageError
 from openbook.models.chat import Message
 from openbook.readers.delimited import delimited_rows
@@ -19,6 +21,7 @@ from openbook.readers.sheets import xlsx_rows
 from openbook.readers.text import decode
 from openbook.retrieval import Query
 
+log = logging.getLogger("openbook")
 MOST_BYTES = 200_000_000
 _COLUMNS = {
     "question": "question query q text prompt userinput",
@@ -47,6 +50,11 @@ class Case:
     history: tuple[Message, ...] = ()
     is_judged_by_document: bool = False
 
+    def __post_init__(self) -> None:
+        for name in ("answers", "quotes"):
+            if isinstance(text := getattr(self, name), str):  # Or each of its letters would be one.
+                object.__setattr__(self, name, (text,))
+
     @property
     def key(self) -> str:
         """It stays when a label is mended or a row is moved, so that runs remain comparable."""
@@ -66,7 +74,13 @@ class Case:
 
 def load_cases(path: StrPath) -> list[Case]:
     file = Path(existing_path(path))
-    cases = [case_from(record, f"{file.name}, {place}") for place, record in records_of(file)]
+    records = list(records_of(file))
+    cases = [case_from(record, f"{file.name}, {place}") for place, record in records]
+    columns = {re.sub(r" \d+$", "", column) for _, record in records for column in record}
+    lacking = _COLUMNS.keys() - map(_field_of, columns)
+    for column in sorted(columns):
+        if not _field_of(column) and (guess := suggestion(column.lower(), lacking, 0.8)):
+            log.warning("The column %s of %s is left out.%s", column, file.name, guess)
     if not cases:
         raise UsageError(f"{file.name} holds no questions.")
     return cases

@@ -1,6 +1,7 @@
 """Goes through a set of questions, saving each result as it comes."""
 
 import hashlib
+import logging
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -12,12 +13,17 @@ from typing import Any
 
 from openbook.book import Book
 from openbook.book.arguments import Principals, StrPath
+from openbook.configuration import suggestion
+from openbook.diagnosis.matching import is_called
 from openbook.errors import NotFoundError, UsageError
 from openbook.evaluation.cases import Case
 from openbook.evaluation.runs import Run
 from openbook.evaluation.scoring import Scorer
+from openbook.language.names import path_parts
 from openbook.records import Progress
 from openbook.store.filters import Where
+
+log = logging.getLogger("openbook")
 
 
 def evaluate(
@@ -37,6 +43,7 @@ def evaluate(
     pipeline = book.pipeline
     if judge and not pipeline.model:
         raise UsageError("Judging needs a chat model. Name one with --llm.")
+    _warn_of_unknown_documents(book, cases)
     scope = {"where": where, "principals": principals}
     models = {
         "embedder": pipeline.retriever.embedder,
@@ -65,6 +72,16 @@ def evaluate(
         run.add(scorer.score(case), file)
     progress(Progress("asking", len(cases) - done, len(cases) - done))
     return run
+
+
+def _warn_of_unknown_documents(book: Book, cases: Sequence[Case]) -> None:
+    """A misspelt label looks like a failure of retrieval."""
+    names = {document.name for document in book.documents()}
+    labels = {label for case in cases if not case.is_judged_by_document for label in case.documents} - names
+    if unknown := sorted(label for label in labels if not any(is_called(name, label) for name in names)):
+        guess = suggestion(unknown[0], (path_parts(name)[-1] for name in names), 0.8)
+        others = f", or {len(unknown) - 1:,} of the other labels" if len(unknown) > 1 else ""
+        log.warning("No document is called %s%s, so those questions will fail.%s", unknown[0], others, guess)
 
 
 def saved_runs(folder: Path) -> list[Path]:

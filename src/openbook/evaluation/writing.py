@@ -27,7 +27,7 @@ _NEEDS_ITS_TEXT = re.compile(
     re.IGNORECASE,
 )
 _OPENS_WELL = re.compile(r"(?:\w+ )?(?:wh\w+|how)\b", re.IGNORECASE)
-_NAME = re.compile(r"(?<= )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
+_NAME = re.compile(r"(?<= )[A-Z][a-z]+(?: [A-Z][a-z]+)*\b")
 _STRANGERS = (
     "Paraguay",
     "Bhutan",

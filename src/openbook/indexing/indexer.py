@@ -9,7 +9,7 @@ from openbook.errors import NotFoundError, SourceOfflineError
 from openbook.indexing.access import labeller_of, relabel, set_rule
 from openbook.indexing.applying import Applier
 from openbook.indexing.labels import Labeller
-from openbook.indexing.planning import Job, Plan, make_plan
+from openbook.indexing.planning import EXCLUDED, Job, Plan, make_plan
 from openbook.indexing.preparing import Preparer
 from openbook.indexing.putting import cut_again
 from openbook.indexing.troubles import troubles
@@ -125,7 +125,8 @@ class Indexer:
         with text_turn(self._store), self._store.view() as view, self._store.write() as writer:
             document = view.document(name)
             for source in (source for source in view.sources() if document and source.location == document.source):
-                writer.save_source(replace(source, excluded=(*source.excluded, name)))
+                skipped = (*source.skipped, Problem(name, EXCLUDED))
+                writer.save_source(replace(source, excluded=(*source.excluded, name), skipped=skipped))
             writer.delete([name])
         return Report(removed=(name,))
 

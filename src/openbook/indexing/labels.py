@@ -17,6 +17,11 @@ def is_glob(path: str) -> bool:
     return "*" in path
 
 
+def glob_covers(glob: str, name: str) -> bool:
+    """In any case, so that a rule on *.pdf does not leave SCAN.PDF open."""
+    return glob_matches(glob, name) or glob_matches(glob.lower(), name.lower())
+
+
 class Labeller:
     def __init__(self, sources: Iterable[SourceRecord], rules: Iterable[Rule]) -> None:
         self._sources = {source.location: source for source in sorted(sources, key=lambda s: len(s.location))}
@@ -43,7 +48,7 @@ class Labeller:
     def locks(self, name: str, source: str | None, allow: tuple[str, ...] | None = None) -> Locks:
         """Every rule that covers a document must be met, so where rules overlap the stricter wins."""
         paths = (
-            [source, *_places(name), *(glob for glob in self._globs if glob_matches(glob, name))] if self._rules else []
+            [source, *_places(name), *(glob for glob in self._globs if glob_covers(glob, name))] if self._rules else []
         )
         groups = {rule.principals for path in paths for rule in self._rules.get(path or "", ())}
         return tuple(sorted(groups if allow is None else groups | {allow}))

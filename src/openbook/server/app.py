@@ -96,8 +96,10 @@ def _caller_of(context: Context) -> tuple[Sequence[str], str]:
     return request.state.token.principals, request.state.token.name
 
 
-async def _refused(_: Request, error: Exception) -> Response:
+async def _refused(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
+        if request.method == "POST" and isinstance(error.body, bytes):
+            return response_for(Refusal(422, "Send the body as JSON, with `Content-Type: application/json`."))
         first = error.errors()[0]
         return response_for(Refusal(422, f"{'.'.join(map(str, first['loc']))[:200]}: {first['msg']}."))
     if isinstance(error, HTTPException):

@@ -12,7 +12,7 @@ from openbook.retrieval.query import MOST_CHARACTERS, Mode
 MOST_HITS = 100
 Question = Annotated[str, Field(min_length=1, max_length=MOST_CHARACTERS)]
 Text = Annotated[str, Field(max_length=5000)]
-Filters = Annotated[list[Text], Field(max_length=20)] | Annotated[dict[Text, Any], Field(max_length=20)] | None
+Filters = Text | Annotated[list[Text], Field(max_length=20)] | Annotated[dict[Text, Any], Field(max_length=20)] | None
 
 
 class _Body(BaseModel):

@@ -64,6 +64,8 @@ def _condition(key: str, operator: str, given: Any) -> Condition:
     if key.lower() == "path" and len(values) > _MOST_PATHS:
         raise UsageError(f"A filter takes at most {_MOST_PATHS:,} paths, not {len(values):,}.")
     texts = tuple(sorted(as_text(value) for value in values))
+    if key.lower() == "extension":  # As a file's own is stored.
+        texts = tuple(sorted({*texts, *(text.lower().removeprefix(".") for text in texts)}))
     if operator in _RANGES and (len(texts) != 1 or (as_number(texts[0]) is None and as_period(texts[0]) is None)):
         raise UsageError(f"{key}{operator} needs one number or one date such as 2024-03-31, not {', '.join(texts)!r}.")
     return Condition(valid_text(key).lower(), operator, texts)
