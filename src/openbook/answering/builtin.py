@@ -64,6 +64,8 @@ class Answerer:
                 return self._abstain("the question has a negation, and the evidence has none")
             if is_fact and guess.confidence < _SURE and (figure := _missing_figure(question, ranked)):
                 return self._abstain(f"the passages do not have the question's {figure}")
+            if is_fact and guess.is_refusal and guess.confidence > _SURE:
+                return self._abstain("the generator is sure that the passages hold no answer")
             least = _WORTH_STATING if relevance >= _PLAUSIBLE else _WORTH_STATING_IF_IMPLAUSIBLE
             if guess.support and guess.confidence >= least and wants is not Wants.CONFIRMATION:
                 return self._state(question, ranked, guess.support, guess.short)
