@@ -207,6 +207,14 @@ def test_a_title_that_a_long_question_quotes_does_not_crowd_out_the_answer(book,
         assert names(book.search(demanding))[-1] == "z.md"
 
 
+def test_among_several_identifiers_in_a_long_question_only_a_code_comes_first(book, docs):
+    pages = {"ec2.md": "EC2 is on the price list.", "z.md": "To copy files to a bucket, run the sync command."}
+    book.add(write(docs, pages | {"code.md": "ERR-4012 is harmless."}))
+    question = "How do I copy files from EC2 to a bucket on {} with one command?"
+    assert names(book.search(question.format("S3")))[0] == "z.md"
+    assert names(book.search(question.format("ERR-4012")))[0] == "code.md"
+
+
 def test_english_models_leave_other_languages_to_the_keywords(book, docs):
     book.add(
         write(

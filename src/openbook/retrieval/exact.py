@@ -12,6 +12,7 @@ from openbook.store import Match, View
 _RARE, _RARE_IN_LONG_QUESTION = 8, 2
 _SHORT_QUESTION = 8  # words
 _TELLING_HEADING = 3  # words
+_OPAQUE = re.compile(r"\d{3}|[_./:]")
 _MOST_LITERALS = 8
 _CHECKED = (50, 2000)
 
@@ -26,7 +27,10 @@ def exact_matches(view: View, query: str, k: int) -> tuple[list[Match], Counter[
     demanded = [phrase for phrase in quoted if not (is_long and _is_title(phrase))]
     matches: dict[int, Match] = {}
     held: Counter[int] = Counter()
-    for literal in [*quoted, *identifiers(query)][:_MOST_LITERALS]:
+    codes = identifiers(query)
+    if is_long and len(codes) > 1:  # None of them is its subject, and the models can read a short name such as EC2.
+        codes = [code for code in codes if _OPAQUE.search(code)]
+    for literal in [*quoted, *codes][:_MOST_LITERALS]:
         is_demanded = literal in demanded or is_lookup
         found = _holding(view, literal, max(k, rare + 1), thoroughly=literal in quoted or is_lookup)
         if is_demanded or len(found) <= rare:
