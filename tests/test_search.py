@@ -327,6 +327,8 @@ def test_the_shortlist_of_a_large_index_finds_what_the_scan_does_even_in_a_narro
 
 
 @given(st.lists(st.integers(0, 9), max_size=300), st.integers(1, 12))
+@example([9, 1] * 150 + [0] * 3000, 200)
+@example([9, 1, 1, 1, 1, 1, 1, 1] * 40 + [1] * 3800, 41)
 def test_sampling_loses_none_of_the_highest_scores(scores, k):
     cut = max(sorted(scores)[-k] if k <= len(scores) else 0, 1)
     assert highest(np.array(scores), k).tolist() == [at for at, score in enumerate(scores) if score >= cut]

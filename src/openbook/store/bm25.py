@@ -41,9 +41,10 @@ def only_with_all(scores: Scores, terms: Sequence[Occurrences]) -> None:
 
 def highest(scores: NDArray[Any], k: int) -> Ids:
     """The k best that are above zero, and whatever ties with them."""
-    # The k-th best of a sample is no better than that of all, so it rules out most of them in one quick pass.
-    sample = scores[:: max(math.isqrt(len(scores) // k) // 2, 1)]
-    sample = sample[sample > 0]  # Partitioning is slow among many equal values.
-    floor = np.partition(sample, -k)[-k] if k < len(sample) else 0
-    ids = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
+    # A sample tells a score that a few times k will reach, and that rules out the rest in one quick pass.
+    stride = max(math.isqrt(len(scores)) // 8, 1)
+    sample, rank = np.sort(scores[::stride]), 2 * k // stride + 10
+    floor = sample[-rank] if rank < len(sample) else 0
+    if floor <= 0 or len(ids := np.flatnonzero(scores >= floor)) < k:
+        ids = np.flatnonzero(scores > 0)
     return ids[scores[ids] >= np.partition(scores[ids], -k)[-k]] if k < len(ids) else ids

@@ -1,8 +1,10 @@
 """One bit for each dimension of each vector: whether it is above the usual. It picks a large index's shortlist."""
 
+import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -53,12 +55,18 @@ class Signs:
                 np.bitwise_count(block[:, : len(own)] ^ opposite).sum(axis=0, dtype=np.uint16, out=own)
                 own *= admitted[ids]
 
-        with ThreadPoolExecutor() as threads:
-            helpers = [threads.submit(compare) for _ in range(min(usable_cores(), _MOST_THREADS) - 1)]
-            compare()
+        helpers = [_helpers(os.getpid()).submit(compare) for _ in range(min(usable_cores(), _MOST_THREADS) - 1)]
+        compare()
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():  # One that another search has kept busy has nothing left to do.
+                helper.result()
         return found
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(_MOST_THREADS - 1, thread_name_prefix="openbook-signs")
 
 
 def _usual(slabs: Slabs) -> tuple[NDArray[np.int8], float]:
