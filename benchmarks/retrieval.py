@@ -32,7 +32,7 @@ STAGES = {
     "+ reranker": (NO_HOP, {}),
     "+ second hop": (NO_NEIGHBOURS, {}),
     "+ neighbours": (NO_STOP, {}),
-    "+ skimming": (FULL, {}),
+    "+ early stop": (FULL, {}),
 }
 
 
