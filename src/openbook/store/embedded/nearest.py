@@ -1,8 +1,8 @@
 """Finds the vectors that are nearest to a query's."""
 
 from functools import cached_property
+from typing import Any
 
-import numkong
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,7 +29,7 @@ class VectorSet:
     def __init__(self, slabs: Slabs, scales: Scores, earlier: "VectorSet | None") -> None:
         self._slabs, self._scales = slabs, scales
         self._latest_signs: Signs | None = earlier._latest_signs if earlier else None
-        self._narrow: tuple[NDArray[np.bool_], Ids, NDArray[np.int8]] | None = None
+        self._narrow: tuple[NDArray[np.bool_], Ids, Vectors] | None = None
 
     def nearest(self, vector: Vectors, wanted: int, admitted: NDArray[np.bool_], count: int) -> tuple[Ids, Scores]:
         """Some of the `count` that are admitted, with their cosines. The `wanted` best are likely among them."""
@@ -40,7 +40,8 @@ class VectorSet:
         if count > max(COMPARED, SHORTLIST * wanted):
             return self._shortlisted(query, scale, SHORTLIST * wanted, admitted)
         if (narrow := self._narrow) is None or narrow[0] is not admitted:  # One filter is often used again.
-            narrow = self._narrow = admitted, (ids := np.flatnonzero(admitted)), self._gathered(ids)
+            ids = np.flatnonzero(admitted)
+            narrow = self._narrow = admitted, ids, self._gathered(ids).astype(np.float32)
         _, ids, rows = narrow
         return ids, _dots(query, rows) * self._scales[ids] * scale
 
@@ -80,5 +81,6 @@ class VectorSet:
         return {slab: rows.data.cast("B") for slab, rows in self._slabs.items()}
 
 
-def _dots(query: NDArray[np.int8], rows: NDArray[np.int8]) -> Scores:
-    return np.asarray(numkong.cdist(query, rows, metric="dot"), np.float32).ravel()
+def _dots(query: NDArray[np.int8], rows: NDArray[Any]) -> Scores:
+    # After a matrix product, BLAS's own threads would spin on the cores that the reranker needs next.
+    return np.asarray(np.vecdot(rows.astype(np.float32, copy=False), query.astype(np.float32)))
