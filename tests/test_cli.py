@@ -179,6 +179,13 @@ def test_an_upload_can_be_removed_and_an_excluded_file_is_listed_and_can_be_aske
     assert "quotation marks" in run("ask", "how", "long", "is", "it").stderr
 
 
+def test_removing_a_source_spares_a_text_that_was_put_under_its_name(book, docs):
+    book.add(write(docs, {"a.md": "Lanterns."}), embed=False)
+    book.put("docs", "The only copy.", embed=False)
+    book.remove("docs")
+    assert [document.name for document in book.documents()] == ["docs"]
+
+
 @pytest.mark.parametrize("file", ["tokenizer.json", "openbook.json"])
 def test_a_damaged_model_gets_one_line(run, models, docs, tmp_path, monkeypatch, file):
     converted, _ = prepare(DEFAULT_EMBEDDER, "embedder")

@@ -90,8 +90,10 @@ class Changing(OpenIndex):
     def remove(self, source: StrPath) -> Report:
         """Take a source and its text out of the index, or a document that has no source. No file is touched."""
         with self._store.view() as view:
-            location, uploaded = naming.source_location(view, source), view.put_among([valid_text(str(source))])
-        return self.delete(str(source)) if uploaded else self._indexer(only_removes=True).remove(location)
+            location = naming.source_location(view, source)
+            is_source = any(known.location == location for known in view.sources())
+            is_upload = not is_source and view.put_among([valid_text(str(source))])
+        return self.delete(str(source)) if is_upload else self._indexer(only_removes=True).remove(location)
 
     def put(
         self,

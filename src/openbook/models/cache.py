@@ -19,8 +19,7 @@ _FACTS = "openbook.json"
 
 def prepare(name: str, role: Role) -> tuple[Path, dict[str, Any]]:
     """The converted model's folder, and the facts needed to run it."""
-    # Before the runtime loads. Threads that spin while they wait make an answer several times slower on a busy machine.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    wait_passively()
     folder = cache_folder() / "models" / _folder_name(name, role)
     try:
         if not (folder / _FACTS).is_file():
@@ -32,6 +31,11 @@ def prepare(name: str, role: Role) -> tuple[Path, dict[str, Any]]:
         raise ModelError(
             f"Cannot keep the model {name} in {folder.parent}: {error.strerror}. Set OPENBOOK_CACHE to another folder."
         ) from error
+
+
+def wait_passively() -> None:
+    """Call it before the runtime is imported. Threads that spin make an answer far slower on a busy machine."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 def damaged(folder: Path, error: Exception) -> ModelError:

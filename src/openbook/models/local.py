@@ -7,12 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from openbook.models.cache import Role, is_prepared, prepare
+from openbook.models.cache import Role, is_prepared, prepare, wait_passively
 from openbook.models.head import Head
 from openbook.models.protocols import Generation, Vectors
 from openbook.models.tokenizer import Tokenizer
@@ -76,7 +77,10 @@ def warm_up(models: Iterable[_LocalModel]) -> list[threading.Thread]:
         with suppress(Exception):  # Whatever needs the model will meet the same trouble, and name it.
             load()
 
-    ready = (model for model in models if is_prepared(model.name, model.role))
+    ready = [model for model in models if is_prepared(model.name, model.role)]
+    if ready:  # Here, because threads that import the same packages at once can find them half made.
+        wait_passively()
+        import_module("openbook.models.runtime")
     loads = [load for model in ready for load in (model.start_runtime, partial(model.count_tokens, []))]
     threads = [threading.Thread(target=quietly, args=(load,), name="openbook-warming") for load in loads]
     for thread in threads:

@@ -34,8 +34,8 @@ class Ranking:
     def best(self) -> list[Ranked]:
         return [self._with_bonus(text) for text in self._order()]
 
-    def rerank(self, reranker: Reranker, by_meaning: list[Match]) -> str:
-        """Let the reranker read the best passages, and skim those that may still beat them. Returns what it did."""
+    def rerank(self, reranker: Reranker, by_meaning: list[Match]) -> int:
+        """Let the reranker read the best passages, and look at those that may still beat them. Returns how many."""
         tuning, order = self._tuning, self._order()
         # An exact match comes first whatever it scores, and one that is near in meaning may say it in other words.
         whole = {*order[:_CONTESTED], *self._held, *(match.text_id for match in by_meaning[:_NEAREST])}
@@ -58,8 +58,7 @@ class Ranking:
         floor = min(map(self._reranked, seen))
         for text in set(order).difference(seen):
             self._score(text, floor + tuning.fused_weight * self._entries[text].score)
-        read = sum(self._entries[text].relevance is not None for text in seen)
-        return f"{len(seen)} passages, {read} of them in full"
+        return len(seen)
 
     def hop(self, reranker: Reranker) -> None:
         """Lift what the question names, and then what the best passages name."""

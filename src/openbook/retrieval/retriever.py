@@ -36,8 +36,8 @@ class Retriever:
         if fused and query.rerank and foreign and knows_only_english(self.reranker):
             trace.record("rerank", note="left out, since the reranker reads only English")
         elif fused and query.rerank:
-            note = ranking.rerank(self.reranker, by_meaning)
-            trace.record("rerank", ranking.best(), note)
+            read = ranking.rerank(self.reranker, by_meaning)
+            trace.record("rerank", ranking.best(), f"{read} passages")
             if tuning.hop_share:
                 ranking.hop(self.reranker)
             ranking.lift_neighbours()
