@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
-from openbook.language.facts import FUNCTION_WORDS, Word, is_negated, keys_of, unit_of, words_of
+from openbook.language.facts import FUNCTION_WORDS, NAME_KINDS, Word, is_negated, keys_of, names_in, unit_of, words_of
 from openbook.language.query import content_terms
 
-_NAMES = ("name", "opening")
 _LONGEST_SLOT = 4  # words
 _MOST_WORDS = 400
 _REPEATS = 0.75  # The share of a claim's words that a sentence has in the same order, for the two to be compared.
@@ -36,7 +35,7 @@ def mismatch(claim: str, nearest: Sequence[Sentence], evidence: Sequence[Sentenc
         absent = [w for w in words if w.text[0].isdigit() and re.sub(r"\D", "", w.text).lstrip("0") not in digits]
     else:
         absent = [word for word in words if word.kind in ("number", "date") and word.key not in known]
-        absent += [name[-1] for name in _names(words) if all(word.key not in known for word in name)]
+        absent += [name[-1] for name in names_in(words) if all(word.key not in known for word in name)]
     if absent:
         return f"the evidence does not have {absent[0].text}"
     if only_digits or not nearest:
@@ -107,11 +106,6 @@ def _alignment(words: list[Word], source: list[Word]) -> "SequenceMatcher[str] |
     return matcher if shared and shared >= _REPEATS * (len(words) - 1) else None
 
 
-def _names(words: list[Word]) -> Iterator[list[Word]]:
-    runs = (list(run) for _, run in groupby(words, lambda word: word.kind in _NAMES))
-    return (run for run in runs if any(word.kind == "name" for word in run))
-
-
 def _altered(claim: str, words: list[Word], sentence: Sentence) -> str:
     """Where a claim repeats a sentence, what it puts in the place of the sentence's own facts."""
     source = words_of(sentence.text)[:_MOST_WORDS]
@@ -143,7 +137,7 @@ def _altered(claim: str, words: list[Word], sentence: Sentence) -> str:
 def _are_rivals(word: Word, other: Word) -> bool:
     if word.kind == other.kind == "opening":
         return False
-    return word.kind != "plain" and (word.kind == other.kind or {word.kind, other.kind} == set(_NAMES))
+    return word.kind != "plain" and (word.kind == other.kind or {word.kind, other.kind} == set(NAME_KINDS))
 
 
 def borrowed(claim: str, nearest: Sequence[Sentence]) -> str:

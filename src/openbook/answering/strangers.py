@@ -2,9 +2,8 @@
 
 import difflib
 from collections.abc import Sequence
-from itertools import groupby
 
-from openbook.language.facts import FUNCTION_WORDS, Word, keys_of, words_of
+from openbook.language.facts import FUNCTION_WORDS, Word, keys_of, names_in, words_of
 from openbook.language.query import content_terms
 from openbook.language.sentences import sentence_spans
 from openbook.retrieval import Ranked
@@ -16,8 +15,7 @@ _SLIP = 0.8
 def stranger_in(question: str, ranked: Sequence[Ranked]) -> str | None:
     """Only the last sentence counts, since those before it may tell who is asking, and why."""
     words = words_of(question[slice(*sentence_spans(question)[-1])])
-    runs = [list(run) for is_name, run in groupby(words, lambda word: word.kind in ("name", "opening")) if is_name]
-    names = [run for run in runs if any(word.kind == "name" and len(word.text) > 2 for word in run)]
+    names = [run for run in names_in(words) if any(word.kind == "name" and len(word.text) > 2 for word in run)]
     is_title_case = not any(word.text.islower() and word.key not in FUNCTION_WORDS for word in words)
     if not names or is_title_case:
         return None

@@ -40,6 +40,12 @@ T = TypeVar("T")
 QUESTION_WAITS = 2  # Seconds for another writer. After that, changed files are withheld instead.
 
 
+def own_stages(reader: Reader | None, chunker: Chunker | None) -> str:
+    """The names of those that are not the built-in ones."""
+    chosen = (reader if type(reader) is not FormatReader else None, chunker)
+    return " and ".join(type(stage).__qualname__ for stage in chosen if stage and stage != StructureChunker())
+
+
 class OpenIndex:
     def __init__(
         self,
@@ -75,6 +81,7 @@ class OpenIndex:
         self._stored_embedder = embedder_for(DEFAULT_EMBEDDER)
         self._reranker, self._generator = reranker_for(reranker or settings.reranker), generator_for(generator)
         self._reader, self._chosen_chunker, self._chosen_tuning = reader or FormatReader(), chunker, tuning
+        self._own_stages = own_stages(reader, chunker)
         self._catalog, self._is_trial = catalog.Catalog(), False
         self._progress = progress or (lambda _: None)
         location = arguments.index_location(find_index() if index is None else index)
@@ -151,18 +158,14 @@ class OpenIndex:
         return Preparer(self._reader, chunker, self._embedder())
 
     def _indexer(self, readers: Readers = ReadingPool, *, only_removes: bool = False) -> Indexer:
-        if own := self._own_stages():
-            self._note_stages(own)
+        if self._own_stages:
+            self._note_stages(self._own_stages)
         elif not only_removes and (missing := self._noted_stages()):
             raise MissingStageError(
                 f"This index is read with {missing}, so only a program that passes the same keeps it up to date. "
                 "To go back to the built-in reader and chunker, run `openbook sync`."
             )
         return Indexer(self._store, self._preparer(), self._catalog.revive, self._progress, readers)
-
-    def _own_stages(self) -> str:
-        chosen = (self._reader if type(self._reader) is not FormatReader else None, self._chosen_chunker)
-        return " and ".join(type(stage).__qualname__ for stage in chosen if stage and stage != StructureChunker())
 
     def _noted_stages(self) -> str:
         return str((self._store.ledger.get("settings", "stages") or {}).get("names", ""))

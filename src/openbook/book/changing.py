@@ -58,7 +58,7 @@ class Changing(OpenIndex):
 
     def sync(self, *, embed: bool = True, ray: str | None = None) -> Report:
         """Bring every source up to date."""
-        self._note_stages(self._own_stages())
+        self._note_stages(self._own_stages)
         with self._workers(ray) as (readers, embedder):
             return self._embedded(self._indexer(readers).sync(lambda _: True, retry=True), embed, embedder)
 

@@ -9,13 +9,11 @@ from openbook.book import arguments, reporting
 from openbook.book.arguments import History, Principals, StrPath
 from openbook.book.asking import Questioning
 from openbook.book.freshness import check_current
-from openbook.configuration import suggestion
 from openbook.diagnosis.funnel import Funnel, read_by_generator
 from openbook.diagnosis.locating import Holders, documents_called, locate
-from openbook.diagnosis.matching import Expected
+from openbook.diagnosis.matching import Expected, suggested_document
 from openbook.diagnosis.unindexed import trace_to_file
 from openbook.errors import UsageError
-from openbook.language.names import path_parts
 from openbook.records import Candidate, Diagnosis, Hit
 from openbook.retrieval import Ranked, Tracer
 from openbook.store import Scope, View
@@ -116,7 +114,7 @@ class Diagnosing(Questioning):
 def _no_such_document(view: View, label: str | None) -> Diagnosis | None:
     if not label or documents_called(view, label):
         return None
-    guess = suggestion(label, (path_parts(name)[-1] for name in view.inventory()), 0.8)
+    guess = suggested_document(label, view.inventory())
     return Diagnosis("absent", f"No document is called {label}.{guess}", "Check the name, or add the document.")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from openbook.book.arguments import StrPath, existing_path
+from openbook.book.base import own_stages
 from openbook.book.book import Book
 from openbook.errors import StoreError, UsageError
 from openbook.settings import cache_folder
@@ -27,8 +28,7 @@ def open_private(paths: Iterable[StrPath] | StrPath, **options: Any) -> Book:
     if not locations:
         raise UsageError("Name at least one file or folder.")
     options.setdefault("log", False)
-    own_stages = "".join(type(options[name]).__qualname__ for name in ("reader", "chunker") if options.get(name))
-    book = Book(private_folder(locations, own_stages), **options)
+    book = Book(private_folder(locations, own_stages(options.get("reader"), options.get("chunker"))), **options)
     try:
         known = {source.location for source in book.status().sources}
         if missing := [location for location in locations if location not in known]:

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
+from openbook.configuration import suggestion
 from openbook.language.facts import FUNCTION_WORDS
+from openbook.language.names import path_parts
 from openbook.language.terms import Analyzer, fold
 
 ENOUGH = 0.8
@@ -84,3 +86,7 @@ def is_called(document: str, label: str) -> bool:
     """A label may be a document's name, or the end of its path, with or without its suffix."""
     name, label = ("/" + re.sub(r"^\.?/", "", text.strip().replace("\\", "/")).casefold() for text in (document, label))
     return name.endswith(label) or re.sub(r"\.\w+$", "", name).endswith(label)
+
+
+def suggested_document(label: str, names: Iterable[str]) -> str:
+    return suggestion(label, (path_parts(name)[-1] for name in names), 0.8)

@@ -13,13 +13,11 @@ from typing import Any
 
 from openbook.book import Book
 from openbook.book.arguments import Principals, StrPath
-from openbook.configuration import suggestion
-from openbook.diagnosis.matching import is_called
+from openbook.diagnosis.matching import is_called, suggested_document
 from openbook.errors import NotFoundError, UsageError
 from openbook.evaluation.cases import Case
 from openbook.evaluation.runs import Run
 from openbook.evaluation.scoring import Scorer
-from openbook.language.names import path_parts
 from openbook.records import Progress
 from openbook.store.filters import Where
 
@@ -43,7 +41,8 @@ def evaluate(
     pipeline = book.pipeline
     if judge and not pipeline.model:
         raise UsageError("Judging needs a chat model. Name one with --llm.")
-    _warn_of_unknown_documents(book, cases)
+    documents = book.documents()
+    _warn_of_unknown_documents({document.name for document in documents}, cases)
     scope = {"where": where, "principals": principals}
     models = {
         "embedder": pipeline.retriever.embedder,
@@ -61,7 +60,7 @@ def evaluate(
         baselines,
         judge,
         scope,
-        book.documents(),
+        documents,
         book.status(),
     )
     run = Run(name or "", hashlib.sha256(repr(everything).encode()).hexdigest()[:16], len(cases), settings)
@@ -74,12 +73,11 @@ def evaluate(
     return run
 
 
-def _warn_of_unknown_documents(book: Book, cases: Sequence[Case]) -> None:
+def _warn_of_unknown_documents(names: set[str], cases: Sequence[Case]) -> None:
     """A misspelt label looks like a failure of retrieval."""
-    names = {document.name for document in book.documents()}
     labels = {label for case in cases if not case.is_judged_by_document for label in case.documents} - names
     if unknown := sorted(label for label in labels if not any(is_called(name, label) for name in names)):
-        guess = suggestion(unknown[0], (path_parts(name)[-1] for name in names), 0.8)
+        guess = suggested_document(unknown[0], names)
         others = f", or {len(unknown) - 1:,} of the other labels" if len(unknown) > 1 else ""
         log.warning("No document is called %s%s, so those questions will fail.%s", unknown[0], others, guess)
 

@@ -1,7 +1,9 @@
 """The numbers, dates and names in a text: what an entailment model is worst at telling apart."""
 
 import re
+from collections.abc import Iterator
 from decimal import Decimal
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from openbook.language.terms import fold
@@ -46,6 +48,7 @@ _UNITS = {
     thousand million billion""".split()  # noqa: SIM905
     for spelling in spellings.split("/")
 }
+NAME_KINDS = ("name", "opening")
 _AFTER_DIGITS = ("st", "nd", "rd", "th", "s")
 
 
@@ -84,9 +87,7 @@ def keys_of(text: str) -> set[str]:
     """All that a claim may take from this text: its words, the months of its dates, and its names' initials."""
     words = words_of(text)
     keys = {word.key for word in words} | {_MONTHS[int(month) - 1] for month in _ISO_MONTH.findall(text)}
-    initials = "".join(
-        w.text[0] if w.kind in ("name", "opening") else "" if w.key in FUNCTION_WORDS else " " for w in words
-    )
+    initials = "".join(w.text[0] if w.kind in NAME_KINDS else "" if w.key in FUNCTION_WORDS else " " for w in words)
     runs = (
         run[start:end]
         for run in initials.casefold().split()
@@ -94,6 +95,12 @@ def keys_of(text: str) -> set[str]:
         for end in range(start + 2, start + 6)
     )
     return keys | set(runs)
+
+
+def names_in(words: list[Word]) -> Iterator[list[Word]]:
+    """Each run of capitalized words, unless it only opens a sentence."""
+    runs = (list(run) for _, run in groupby(words, lambda word: word.kind in NAME_KINDS))
+    return (run for run in runs if any(word.kind == "name" for word in run))
 
 
 def unit_of(word: Word) -> str | None:

@@ -20,7 +20,7 @@ _FACTS = "openbook.json"
 def prepare(name: str, role: Role) -> tuple[Path, dict[str, Any]]:
     """The converted model's folder, and the facts needed to run it."""
     wait_passively()
-    folder = cache_folder() / "models" / _folder_name(name, role)
+    folder = _folder_of(name, role)
     try:
         if not (folder / _FACTS).is_file():
             _convert_once(name, role, folder)
@@ -43,15 +43,15 @@ def damaged(folder: Path, error: Exception) -> ModelError:
 
 
 def is_prepared(name: str, role: Role) -> bool:
-    return os.path.isfile(cache_folder() / "models" / _folder_name(name, role) / _FACTS)  # noqa: PTH113
+    return os.path.isfile(_folder_of(name, role) / _FACTS)  # noqa: PTH113
 
 
-def _folder_name(name: str, role: Role) -> str:
+def _folder_of(name: str, role: Role) -> Path:
     key = f"{_LAYOUTS[role]} {role} {name}"
     if (weights := Path(name) / WEIGHTS).is_file():  # A local model may be trained again in place.
         key += f" {weights.resolve()} {weights.stat().st_size} {weights.stat().st_mtime_ns}"
     readable = re.sub(r"[^\w.-]", "-", Path(name).name)[:60]
-    return f"{readable}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+    return cache_folder() / "models" / f"{readable}-{hashlib.sha256(key.encode()).hexdigest()[:12]}"
 
 
 def _convert_once(name: str, role: Role, folder: Path) -> None:

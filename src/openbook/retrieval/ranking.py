@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from openbook.models import Reranker
 from openbook.retrieval.hops import named_in
@@ -26,7 +27,6 @@ class Ranking:
     ) -> None:
         """`held` counts the literals in each text. Only the first `depth` candidates are fetched."""
         self._view, self._query, self._held, self._tuning = view, query, held, tuning
-        self._skimmer = Skimmer(f"{query.text} {query.in_conversation}")
         self._fused = {match.text_id: match for match in fused}
         self._entries: dict[int, Ranked] = {}  # By text id.
         self._take(sorted(fused, key=lambda match: -held[match.text_id])[:depth])
@@ -104,6 +104,10 @@ class Ranking:
         texts = list(dict.fromkeys(match.text_id for match in matches))
         self._read(reranker, [text for text in texts if self._entries[text].relevance is None])
         return texts
+
+    @cached_property
+    def _skimmer(self) -> Skimmer:
+        return Skimmer(f"{self._query.text} {self._query.in_conversation}")
 
     def _bar(self, seen: list[int]) -> float:
         """The score that gets a passage among the contested places."""
