@@ -7,8 +7,6 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-_JUNCTION = 0xA0000003
-
 
 def resolved(path: str) -> str:
     """Without links, and spelled as a scan would list it.
@@ -36,9 +34,7 @@ def _caseless(name: str) -> str:
 
 def is_link(path: os.DirEntry[str] | Path) -> bool:
     """Windows calls a junction a plain folder, though it leads elsewhere."""
-    if os.name == "nt" and path.is_dir() and getattr(os.lstat(path), "st_reparse_tag", 0) == _JUNCTION:
-        return True
-    return path.is_symlink()
+    return path.is_symlink() or path.is_junction()
 
 
 def shell_word(text: str) -> str:

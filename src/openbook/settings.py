@@ -67,7 +67,7 @@ def collect_garbage_rarely() -> None:
 def usable_cores() -> int:
     if (chosen := os.environ.get("OPENBOOK_CORES", "")).isdecimal() and int(chosen):
         return int(chosen)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     # A container sees all of its host's cores, and is throttled when it uses more than its quota.
     with suppress(OSError, ValueError):
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()

@@ -51,7 +51,7 @@ class Excerpt:
         above = (passage.text[s.start : s.end] for s in passage.spans if s.kind == "heading" and s.end <= self.start)
         return "\n".join(filter(None, (passage.context, *above, self.header, self.text)))
 
-    def overlaps(self, other: "Excerpt") -> bool:
+    def overlaps(self, other: Excerpt) -> bool:
         return self.stored.id == other.stored.id and self.start < other.end and other.start < self.end
 
 

@@ -100,7 +100,7 @@ def repeats(claim: str, sentence: Sentence) -> bool:
     return bool(_alignment(words_of(claim)[:_MOST_WORDS], words_of(sentence.text)[:_MOST_WORDS]))
 
 
-def _alignment(words: list[Word], source: list[Word]) -> "SequenceMatcher[str] | None":
+def _alignment(words: list[Word], source: list[Word]) -> SequenceMatcher[str] | None:
     matcher = SequenceMatcher(None, [word.key for word in words], [word.key for word in source], autojunk=False)
     shared = sum(block.size for block in matcher.get_matching_blocks())
     return matcher if shared and shared >= _REPEATS * (len(words) - 1) else None

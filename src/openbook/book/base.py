@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Self, TypeVar
+from typing import Self
 
 from openbook.answering import Pipeline
 from openbook.answering.prompting import PROMPT, Prompt
@@ -36,7 +36,6 @@ from openbook.store import Scope, View
 from openbook.store.filters import Where
 from openbook.store.opening import open_store
 
-T = TypeVar("T")
 QUESTION_WAITS = 2  # Seconds for another writer. After that, changed files are withheld instead.
 
 
@@ -136,7 +135,7 @@ class OpenIndex:
         retriever = Retriever(self._embedder(), self._reranker, self.tuning)
         return Pipeline(retriever, self._generator, self._verifier, self._model, self._prompt, self._settings.rewrite)
 
-    def _read(self, read: Callable[[View, Scope], T], where: Where, principals: Principals) -> T:
+    def _read[T](self, read: Callable[[View, Scope], T], where: Where, principals: Principals) -> T:
         def reread(names: set[str]) -> None:
             if not self._is_trial:
                 self._indexer().reread(names, QUESTION_WAITS)

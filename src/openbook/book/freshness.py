@@ -3,13 +3,11 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TypeVar
 
 from openbook.errors import DamagedError, StoreError
 from openbook.sources.folder import is_unchanged
 from openbook.store import Scope, Store, StoredDocument, View
 
-T = TypeVar("T")
 log = logging.getLogger("openbook")
 
 
@@ -26,7 +24,9 @@ def check_current(view: View, documents: Iterable[StoredDocument]) -> None:
         raise OutOfDate(changed)
 
 
-def read_current(store: Store, scope: Scope, read: Callable[[View, Scope], T], reread: Callable[[set[str]], None]) -> T:
+def read_current[T](
+    store: Store, scope: Scope, read: Callable[[View, Scope], T], reread: Callable[[set[str]], None]
+) -> T:
     """A changed file is indexed again, once. If that fails, or it is gone or changes again, it is withheld."""
     scope = replace(scope, include_offline=False)
     tried: set[str] = set()

@@ -45,7 +45,7 @@ def _roots(store: Store) -> list[Path]:
     return sorted({path if path.is_dir() else path.parent for path in paths if path.exists()})
 
 
-def _events(store: Store, roots: list[Path], stop: threading.Event) -> Generator[bool, None, None]:
+def _events(store: Store, roots: list[Path], stop: threading.Event) -> Generator[bool]:
     """The first comes once the watch is in place, so that no change falls between it and the first sync."""
     import watchfiles
 

@@ -59,7 +59,7 @@ def ask(
         click.get_current_context().exit(NO_ANSWER)
 
 
-def answered(book: "Book", question: str, as_json: bool, **asking: Any) -> Answer:
+def answered(book: Book, question: str, as_json: bool, **asking: Any) -> Answer:
     """Unless JSON is wanted, the answer is shown while it is written."""
     stream = TextStream()
     try:

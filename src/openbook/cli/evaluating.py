@@ -185,7 +185,7 @@ def _opened_set(
     principals: list[str] | None,
     where: tuple[str, ...],
     **models: Any,
-) -> Iterator[tuple["Book", list["Case"], dict[str, Any], ProgressDisplay]]:
+) -> Iterator[tuple[Book, list[Case], dict[str, Any], ProgressDisplay]]:
     from openbook.evaluation import open_set
     from openbook.evaluation.cases import case_from
 
@@ -201,7 +201,7 @@ def _opened_set(
         yield book, sample, _scope(book, path, where, principals), progress
 
 
-def _scope(book: "Book", path: str | None, where: tuple[str, ...], principals: list[str] | None) -> dict[str, Any]:
+def _scope(book: Book, path: str | None, where: tuple[str, ...], principals: list[str] | None) -> dict[str, Any]:
     """A set that is kept among the documents would answer its own questions."""
     from openbook.book.arguments import real_path
     from openbook.store.globs import EXACTLY

@@ -47,7 +47,7 @@ def _wait_for(threads: list[threading.Thread]) -> None:
 @contextmanager
 def current(
     paths: Sequence[str], index: str | None, principals: list[str] | None, where: Sequence[str], **models: Any
-) -> Iterator[tuple["Book", dict[str, Any]]]:
+) -> Iterator[tuple[Book, dict[str, Any]]]:
     """The book to ask, with its local folders up to date, and the scope to ask it in."""
     from openbook.book import open_private
     from openbook.book.arguments import existing_path, real_path
@@ -74,7 +74,7 @@ def current(
         yield book, {"where": filters, "principals": principals}
 
 
-def _warn_of_gaps(book: "Book", filters: list[Any], principals: list[str] | None, *, in_full: bool) -> None:
+def _warn_of_gaps(book: Book, filters: list[Any], principals: list[str] | None, *, in_full: bool) -> None:
     """A private index has had no `add` to tell the user what was left out."""
     status = book.status(where=filters, principals=principals)
     if in_full or len(status.problems) <= 3:

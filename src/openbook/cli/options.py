@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,7 +14,6 @@ from openbook.cli.progress import ProgressDisplay
 if TYPE_CHECKING:
     from openbook.book import Book
 
-F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(readable=False)  # It checks nothing, and makes the shell complete file names.
 
 
@@ -77,20 +76,20 @@ ray = click.option("--ray", metavar="ADDRESS", help="Read and embed on a Ray clu
 no_embed = click.option("--no-embed", is_flag=True, help="Only read the text. A later sync makes the vectors.")
 
 
-def shared(command: F) -> F:
+def shared[F: Callable[..., Any]](command: F) -> F:
     return index(as_json(command))
 
 
-def scoped(command: F) -> F:
+def scoped[F: Callable[..., Any]](command: F) -> F:
     return principals(where(command))
 
 
-def searching(command: F) -> F:
+def searching[F: Callable[..., Any]](command: F) -> F:
     """These, and those of `answering`, are options of `openbook.open` under the same names."""
     return reduce(lambda decorated, option: option(decorated), reversed(_MODELS), command)
 
 
-def answering(command: F) -> F:
+def answering[F: Callable[..., Any]](command: F) -> F:
     return searching(reduce(lambda decorated, option: option(decorated), reversed(_WRITING), command))
 
 
@@ -99,7 +98,7 @@ def given(**options: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def opened(index: str | None, *, create: bool = False, **options: Any) -> Iterator["Book"]:
+def opened(index: str | None, *, create: bool = False, **options: Any) -> Iterator[Book]:
     from openbook.book import Book
 
     with ProgressDisplay() as progress, Book(index, create=create, progress=progress, **given(**options)) as book:

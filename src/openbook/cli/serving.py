@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _service(index: str | None, models: dict[str, Any], *, create: bool) -> Iterator["Service"]:
+def _service(index: str | None, models: dict[str, Any], *, create: bool) -> Iterator[Service]:
     from openbook.book import Book
     from openbook.server.service import Service
 

@@ -50,7 +50,7 @@ class Run:
         try:
             first, *lines = file.read_text("utf-8").split("\n")
             run = cls(**json.loads(first))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             raise NotFoundError(f"There is no saved run at {file}.") from None
         for line in lines:
             with suppress(ValueError):  # A kill can leave half a line.

@@ -56,7 +56,7 @@ class _Process:
             pickle.dump((preparer, name, data, seconds), self._child.stdin)
             self._child.stdin.flush()
             result: Prepared | Reading | OpenbookError = pickle.load(self._child.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             return Prepared(problem=self._cause_of_death(seconds))
         if isinstance(result, OpenbookError):
             raise result

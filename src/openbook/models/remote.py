@@ -43,7 +43,7 @@ class RemoteEmbedder:
                 reply = self._server.post("/embeddings", {"input": texts, "encoding_format": "float"})
                 rows = [item["embedding"] for item in sorted(reply["data"], key=lambda item: item["index"])]
             vectors = np.array(rows, np.float32)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             vectors = np.zeros(0, np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts):
             raise self._server.failure(f"did not give one vector for each text. Is {self._server.model} an embedder?")
@@ -62,7 +62,7 @@ class RemoteReranker:
         try:
             by_index = {result["index"]: float(result["relevance_score"]) for result in reply["results"]}
             scores = [by_index[at] for at in range(len(texts))]
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise self._server.failure(
                 f"did not give one score for each text. Is {self._server.model} a reranker?"
             ) from None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from openbook.errors import ModelError, PromptTooLongError, UsageError
@@ -15,7 +15,6 @@ from openbook.errors import ModelError, PromptTooLongError, UsageError
 if TYPE_CHECKING:
     import httpx2
 
-T = TypeVar("T")
 PREFIXES = ("ollama:", "openai:", "http://", "https://")
 OPENAI = "https://api.openai.com/v1"
 TRIES = 4
@@ -31,7 +30,7 @@ _OVERFLOW = re.compile(
 )
 
 
-def timeouts() -> "httpx2.Timeout":
+def timeouts() -> httpx2.Timeout:
     import httpx2
 
     return httpx2.Timeout(PATIENCE, connect=10)
@@ -45,7 +44,7 @@ class Server:
     is_ollama: bool = False
 
     @classmethod
-    def named(cls, name: str) -> "Server":
+    def named(cls, name: str) -> Server:
         """From PROVIDER:MODEL or http://HOST/v1#MODEL. Each kind gets only its own key."""
         provider, _, model = name.partition(":")
         if provider == "ollama":
@@ -72,7 +71,7 @@ class Server:
         return key
 
     @cached_property
-    def _client(self) -> "httpx2.Client":
+    def _client(self) -> httpx2.Client:
         import httpx2
 
         key = os.environ.get(self.key_variable)
@@ -87,7 +86,7 @@ class Server:
             raise self.failure("did not answer in JSON. Check the address.") from None
 
     @contextmanager
-    def streaming(self, path: str, body: dict[str, Any]) -> Iterator["httpx2.Response"]:
+    def streaming(self, path: str, body: dict[str, Any]) -> Iterator[httpx2.Response]:
         import httpx2
 
         try:
@@ -138,7 +137,7 @@ class Server:
         said = " ".join(said.replace(os.environ.get(self.key_variable) or "\0", "***").split())[:200]
         return self.failure(f"answered {status} for the model {self.model}: {said} {remedy}".strip())
 
-    def broken_off(self, has_begun: bool, ending: T) -> T:
+    def broken_off[T](self, has_begun: bool, ending: T) -> T:
         """A reply that stops halfway is cut off. One that never began is a failure."""
         if not has_begun:
             raise self.failure("gave no reply in the form that was expected. Check the address.")

@@ -18,7 +18,7 @@ def _load(kind: str, name: str) -> Any:
     try:
         try:
             return load(name, local_files_only=True)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return load(name)
     except (OSError, ValueError) as error:
         raise ModelError(f"sentence-transformers cannot load {name}: {str(error).splitlines()[0]}") from error

@@ -90,7 +90,7 @@ def _parsed(data: bytes) -> _Message:
 def _header(mail: EmailMessage, name: str) -> object:
     try:
         return mail.get(name, "")
-    except (IndexError, AttributeError, ValueError):  # The parser's own faults, on a malformed address.
+    except IndexError, AttributeError, ValueError:  # The parser's own faults, on a malformed address.
         return next(value for key, value in mail.raw_items() if key.lower() == name.lower())
 
 

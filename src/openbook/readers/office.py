@@ -104,5 +104,5 @@ def _streams(data: bytes) -> set[str]:
     try:
         with olefile.OleFileIO(io.BytesIO(data)) as container:
             return {path[0] for path in container.listdir()}
-    except (OSError, ValueError, IndexError):
+    except OSError, ValueError, IndexError:
         raise ReadError(CUT_SHORT) from None

@@ -77,7 +77,7 @@ def _fields(value: Any, path: str) -> Iterator[str]:
 def read_notebook(data: bytes) -> Reading:
     try:
         cells = json.loads(decode(data))["cells"]
-    except (json.JSONDecodeError, KeyError, TypeError):
+    except json.JSONDecodeError, KeyError, TypeError:
         raise ReadError("is cut short, or is not a notebook of format 4") from None
     outline = Outline()
     for number, cell in enumerate(cells, 1):

@@ -1,16 +1,14 @@
 """Joins the keyword ranking and the vector ranking into one."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from openbook.retrieval.tuning import Tuning
 from openbook.store import Match
 
-K = TypeVar("K")
 _LEAST_COVERAGE = 0.5
 
 
-def scaled(scores: Mapping[K, float], *, is_cut: bool) -> dict[K, float]:
+def scaled[K](scores: Mapping[K, float], *, is_cut: bool) -> dict[K, float]:
     """Min-max scaling. A list that was not cut short is followed by zeros, so zero is its true minimum."""
     if not scores:
         return {}

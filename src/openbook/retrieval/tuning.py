@@ -35,5 +35,5 @@ class Tuning:
     """The most characters in a passage, if not the index's. A change makes the next sync cut and embed all again."""
 
     @classmethod
-    def from_saved(cls, saved: Mapping[str, Any]) -> "Tuning":
+    def from_saved(cls, saved: Mapping[str, Any]) -> Tuning:
         return cls(**{name: value for name, value in saved.items() if name in cls.__dataclass_fields__})

@@ -4,12 +4,9 @@ import asyncio
 import threading
 from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from openbook.errors import BusyError
 from openbook.records import Answer
-
-T = TypeVar("T")
 
 
 class Lane:
@@ -22,7 +19,7 @@ class Lane:
     def load(self) -> int:
         return len(self._jobs)
 
-    async def run(self, work: Callable[[threading.Event], T]) -> T:
+    async def run[T](self, work: Callable[[threading.Event], T]) -> T:
         """If the caller is cancelled, waiting work is dropped, and running work finds its event set."""
         if self.load >= self._room:
             raise BusyError(f"The server has too many {self.name} waiting. Try again in a moment.")

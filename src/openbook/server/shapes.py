@@ -86,7 +86,7 @@ class Part:
     """The same text, by heading, paragraph, item and row."""
 
     @classmethod
-    def of(cls, position: int, passage: Passage) -> "Part":
+    def of(cls, position: int, passage: Passage) -> Part:
         blocks = [(span.kind, passage.text[span.start : span.end]) for span in passage.spans]
         return cls(position, passage.text, passage.place, passage.page, passage.headings, blocks)
 

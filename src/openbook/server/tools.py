@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -18,7 +18,6 @@ from openbook.server.lanes import Lane
 from openbook.server.service import Service
 from openbook.server.shapes import Question, Text
 
-T = TypeVar("T")
 Identify = Callable[[Context], tuple[Sequence[str] | None, str | None]]
 """The caller's principals, and its name in the log."""
 Where = Annotated[list[Text], Field(max_length=20, description="Filters such as team=sales, year>=2023 or path=hr/**")]
@@ -70,7 +69,7 @@ class Reply:
     notes: tuple[str, ...]
 
 
-async def _run(lane: Lane, work: Callable[[threading.Event], T]) -> T:
+async def _run[T](lane: Lane, work: Callable[[threading.Event], T]) -> T:
     try:
         return await lane.run(work)
     except OpenbookError as error:  # The SDK hides the message of any other kind.

@@ -61,7 +61,7 @@ def check_size(size: int) -> None:
 def is_unchanged(name: str, version: str | None, digest: str) -> bool:
     try:
         return _version(os.lstat(name)) == version or digest_of(read_file(name)[0]) == digest
-    except (OSError, ReadError):
+    except OSError, ReadError:
         return False
 
 

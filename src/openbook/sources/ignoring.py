@@ -47,7 +47,7 @@ class _IgnoreFile:
         for line in file.read_text("utf-8-sig", errors="replace").splitlines():
             try:
                 patterns += GitIgnoreSpec.from_lines([line]).patterns
-            except (ValueError, re.error):
+            except ValueError, re.error:
                 continue  # So does git.
         self._spec = GitIgnoreSpec(patterns)
         # Most files match no pattern, and one search tells that many times faster than a search for each.
@@ -65,7 +65,7 @@ class IgnoreRules:
     """The nearest first, since it has the last word."""
 
     @classmethod
-    def above(cls, root: Path) -> "IgnoreRules":
+    def above(cls, root: Path) -> IgnoreRules:
         """The rules that a folder inherits from its repository. There are none if they ignore the folder itself."""
         top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), None)
         if top is None:
@@ -78,7 +78,7 @@ class IgnoreRules:
                 return cls()
         return rules
 
-    def within(self, folder: Path) -> "IgnoreRules":
+    def within(self, folder: Path) -> IgnoreRules:
         own = [_IgnoreFile(folder, folder / name) for name in reversed(IGNORE_FILES) if (folder / name).is_file()]
         return IgnoreRules((*own, *self.files))
 

@@ -86,13 +86,13 @@ class WebSource:
         with closing(self._fetcher()) as fetcher:  # It is unchanged, but has to be read again.
             return _page_bytes(fetcher.get(entry.name))
 
-    def _fetcher(self) -> "Fetcher":
+    def _fetcher(self) -> Fetcher:
         from openbook.sources.fetching import Fetcher
 
         parts = urlsplit(secrets.expanded(self._address))
         return Fetcher(self._rate, (unquote(parts.username), unquote(parts.password or "")) if parts.username else None)
 
-    def _visit(self, fetcher: "Fetcher", address: str) -> tuple[_Page, Entry | Skipped | Unreadable | None]:
+    def _visit(self, fetcher: Fetcher, address: str) -> tuple[_Page, Entry | Skipped | Unreadable | None]:
         from openbook.sources.fetching import PassingError
 
         if not fetcher.is_allowed(address):
@@ -116,7 +116,7 @@ class WebSource:
             page = self._learnt(address, answer)
         return page, Entry(address, page["version"], suffix=page["suffix"]) if "version" in page else None
 
-    def _learnt(self, address: str, answer: "Fetched") -> _Page:
+    def _learnt(self, address: str, answer: Fetched) -> _Page:
         pairs = (("etag", "if-none-match"), ("last-modified", "if-modified-since"))
         page: _Page = {
             "validators": {asked: answer.headers[given] for given, asked in pairs if given in answer.headers}
@@ -170,7 +170,7 @@ def _normalized(address: str, base: str = "") -> str | None:
     )
 
 
-def _page_bytes(answer: "Fetched") -> bytes:
+def _page_bytes(answer: Fetched) -> bytes:
     """The charset in a header outranks the page's own, and would be lost with the header."""
     if answer.status != 200:
         raise ReadError(f"could not be fetched (the server answered {answer.status})")

@@ -52,7 +52,7 @@ def glob_regex(pattern: str) -> str:
     line = pattern.removeprefix(root[:-1]) if root or pattern.startswith("/") else f"**/{pattern}"
     try:
         patterns: list[Any] = list(GitIgnoreSpec.from_lines([line]).patterns)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise UsageError(f"{pattern!r} is not a valid glob.") from None
     bodies = (re.sub(r"\?P<\w+>", "?:", found.regex.pattern) for found in patterns if found.regex)
     anchored = (f"^{re.escape(root)}/?{body[1:] if body.startswith('^') else f'.*{body}'}" for body in bodies)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from openbook.records import Rule
 from openbook.store import rows
@@ -15,7 +15,6 @@ from openbook.store.sql import Connection, Dialect, Rows
 WITH_PASSAGES = "passages JOIN documents ON documents.id = passages.document"
 _MOST_PASSAGES = 2**31 - 1
 _MOST_REMEMBERED = 1000
-T = TypeVar("T")
 Memory = dict[tuple[object, Scope, str], Any]
 """What a store's views have worked out, by the generation of the index and the scope."""
 
@@ -35,7 +34,7 @@ class SqlView:
         statement = f"SELECT {columns} FROM {tables} WHERE {where} AND {self._in_scope} {end}"
         return self._db.execute(statement, (*values, *self._scope_values))
 
-    def _remembered(self, name: str, work_out: Callable[[], T]) -> T:
+    def _remembered[T](self, name: str, work_out: Callable[[], T]) -> T:
         key = self._generation, self._scope, name
         if (known := self._memory.get(key)) is None:
             if len(self._memory) >= _MOST_REMEMBERED:

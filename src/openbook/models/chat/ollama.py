@@ -47,6 +47,6 @@ class OllamaChat:
                         cut_off = AT_LIMIT if said.get("done_reason") == "length" else None
                         yield Ending(said.get("prompt_eval_count", 0), said.get("eval_count", 0), cut_off)
                         return
-            except (httpx2.HTTPError, ValueError):
+            except httpx2.HTTPError, ValueError:
                 pass
         yield self._server.broken_off(has_begun, Ending(cut_off=BROKEN))

@@ -40,7 +40,7 @@ class Reply:
         self._model, self._messages, self._check, self._seconds = model, messages, check, seconds
         self.ending = Ending()
 
-    def pieces(self) -> Generator[str | None, None, None]:
+    def pieces(self) -> Generator[str | None]:
         """None means that all before it has turned out to be reasoning."""
         with closing(self._raw()) as raw:
             may_be_thought = bool(_STARTS_IN_THOUGHT.search(str(getattr(self._model, "name", ""))))
@@ -52,7 +52,7 @@ class Reply:
             said = "" if piece is None else said + piece
         return said.strip()
 
-    def _raw(self) -> Generator[str, None, None]:
+    def _raw(self) -> Generator[str]:
         deadline, said, length = time.monotonic() + self._seconds, list[str](), 0
         stream = self._model.stream(self._messages, reply_room(self._model))
         try:

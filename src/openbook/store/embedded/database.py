@@ -112,7 +112,7 @@ class Database:
         has_log = Path(f"{self.file}-wal").exists()
         mode = "mode=rw" if self.is_writable else "mode=ro" if has_log else "immutable=1"
         uri = f"{self.file.as_uri()}?{mode}"
-        db = sqlite3.connect(uri, self.BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        db = sqlite3.connect(uri, timeout=self.BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         db.executescript(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000;"
             "PRAGMA journal_size_limit = 0; PRAGMA trusted_schema = OFF"

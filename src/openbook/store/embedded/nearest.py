@@ -26,7 +26,7 @@ _FEWEST_SIGNS = 128  # Fewer bits tell too little of a vector.
 class VectorSet:
     """The vectors of one generation of the index."""
 
-    def __init__(self, slabs: Slabs, scales: Scores, earlier: "VectorSet | None") -> None:
+    def __init__(self, slabs: Slabs, scales: Scores, earlier: VectorSet | None) -> None:
         self._slabs, self._scales = slabs, scales
         self._latest_signs: Signs | None = earlier._latest_signs if earlier else None
         self._narrow: tuple[NDArray[np.bool_], Ids, Vectors] | None = None

@@ -30,7 +30,7 @@ class Signs:
     """Each has a row for every 64 dimensions, and a column for each of its passages."""
 
     @classmethod
-    def of(cls, slabs: Slabs, earlier: "Signs | None") -> "Signs":
+    def of(cls, slabs: Slabs, earlier: Signs | None) -> Signs:
         """It shares the blocks that have not changed with the earlier one."""
         changed = [slab for slab, rows in slabs.items() if not earlier or earlier.slabs.get(slab) is not rows]
         if not earlier or len(changed) > len(slabs) / 2:

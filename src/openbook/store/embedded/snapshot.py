@@ -22,11 +22,11 @@ class Snapshot:
     generation: int
     roster: NDArray[Any]
     vectors: VectorSet | None = None
-    selections: dict[object, "Selection"] = field(default_factory=dict)
+    selections: dict[object, Selection] = field(default_factory=dict)
     _common: dict[str, Occurrences] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, db: sqlite3.Connection, generation: int, cache: SlabCache) -> "Snapshot":
+    def load(cls, db: sqlite3.Connection, generation: int, cache: SlabCache) -> Snapshot:
         slabs = cache.load(db)
         roster = np.zeros(max((slab * SLAB + len(rows) for slab, rows in slabs.items()), default=0), ROSTER)
         for slab, rows in slabs.items():

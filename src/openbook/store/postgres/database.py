@@ -114,7 +114,7 @@ class Database:
             raise StoreError(f"The index at {self.location} has been closed.") from None
         except PoolTimeout:
             raise BusyError(f"The database at {self.location} gives no connection: it is down, or busy.") from None
-        except (errors.LockNotAvailable, errors.DeadlockDetected):
+        except errors.LockNotAvailable, errors.DeadlockDetected:
             raise BusyError(f"The index at {self.location} is being written by another process.") from None
         except errors.ProgramLimitExceeded:
             raise UsageError("A document's name or a rule is too long for PostgreSQL: over 2,600 bytes.") from None
@@ -177,7 +177,7 @@ class Database:
     def _install_pgvector(self, db: Session) -> None:
         try:
             db.execute("CREATE EXTENSION IF NOT EXISTS vector")
-        except (errors.InsufficientPrivilege, errors.FeatureNotSupported, errors.UndefinedFile):
+        except errors.InsufficientPrivilege, errors.FeatureNotSupported, errors.UndefinedFile:
             raise StoreError(
                 f"The database at {self.location} lacks pgvector. "
                 "Install it on that server, and have an administrator run: CREATE EXTENSION vector"
