@@ -110,6 +110,7 @@ def test_restrictions_follow_a_renamed_folder(company, docs):
 
 def test_a_public_source_with_the_same_text_names_only_its_own_place(company, tmp_path):
     company.add(write(tmp_path / "press", {"release.md": SALARIES}))
+    company.allow(tmp_path / "press" / "release.md", None)
     [hit] = find(company, "salary", principals=[])
     assert (names([hit]), hit.also_in) == (["release.md"], ())
     assert len(find(company, "salary")[0].also_in) == 1
@@ -233,5 +234,6 @@ def test_a_rule_on_a_glob_ignores_case_and_tells_when_it_covers_nothing(book, do
     book.add(write(docs, {"PAY.MD": "Lanterns."}), embed=False)
     book.allow("**/pay.md", "group:hr")
     assert not find(book, "lantern", principals=[]) and not caplog.messages
-    book.allow("**/pya.md", "group:hr,group:it")
-    assert "restricts nothing yet" in caplog.text and "taken for one principal" in caplog.text
+    book.allow("**/pya.md", "group:hr")
+    assert "restricts nothing yet" in caplog.text
+    assert book.status().advice == ("The rule on **/pya.md covers no document.",)

@@ -277,7 +277,7 @@ class Report:
     renamed: tuple[Move, ...] = ()
     copied: tuple[Move, ...] = ()
     restricted: tuple[str, ...] = ()
-    """Files that brought restrictions along from where they were renamed or copied."""
+    """Files and folders that brought restrictions along from where they were moved or copied."""
     unchanged: int = 0
     embedded: int = 0
     without_vector: int = 0
@@ -287,6 +287,10 @@ class Report:
     """Files and folders that were left out on purpose."""
     offline: tuple[Problem, ...] = ()
     """Sources that could not be reached."""
+    held: tuple[Problem, ...] = ()
+    """Documents that only the owner may read, until `allow` says who else may."""
+    excluded: tuple[str, ...] = ()
+    """Files and folders that are left out because they are moves or copies of excluded ones."""
 
     @property
     def has_changes(self) -> bool:
@@ -308,7 +312,11 @@ class Rule:
     path: str
     principals: tuple[str, ...]
     inherited: bool = False
-    """It came with a restricted file that was renamed or copied here."""
+    """It came with a restricted file or folder that was moved or copied here."""
+    origin: str = field(default="", compare=False)
+    """Where that was, unless it has left the index."""
+    is_exact: bool = field(default=False, compare=False)
+    """It is on one document: its name is no glob, and the pages under a page's address are not covered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -326,6 +334,9 @@ class Status:
     skipped: tuple[Problem, ...] = ()
     rules: tuple[Rule, ...] = ()
     advice: tuple[str, ...] = ()
+    held: tuple[Problem, ...] = ()
+    """Documents that only the owner may read, until `allow` says who else may."""
+    excluded: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

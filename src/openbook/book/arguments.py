@@ -1,6 +1,5 @@
 """Checks what callers pass, and puts it into the form that the stages use."""
 
-import logging
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -22,7 +21,6 @@ from openbook.store.values import clean_metadata, valid_text
 StrPath = str | os.PathLike[str]
 Principals = Iterable[str] | str | None
 History = Iterable[Mapping[str, Any]] | None
-log = logging.getLogger("openbook")
 _ROLES = ("user", "assistant", "system", "developer", "tool")
 _MOST_TURNS = 20
 _LONGEST_CLAIM = 5000
@@ -52,9 +50,15 @@ def principals_from(given: Principals) -> tuple[str, ...] | None:
     names = [given] if isinstance(given, str) else list(given)
     if not all(isinstance(name, str) and name.strip() and name.isprintable() for name in names):
         raise UsageError(f"A principal is a name such as group:support; {names!r} holds something else.")
-    if listed := next((name for name in names if re.search(r":.*, ?\w+:", name)), None):
-        log.warning("%s is taken for one principal. To name several, give each by itself.", listed)
     return tuple(sorted(set(names)))
+
+
+def readers_from(given: Principals) -> tuple[str, ...] | None:
+    """The principals of a rule."""
+    names = principals_from(given)
+    if listed := next((name for name in names or () if re.search(r":.*[,;] ?\w+:|^\s|\s$", name)), None):
+        raise UsageError(f"{listed!r} would be one principal, which nobody has. Give each by itself, without spaces.")
+    return names
 
 
 def metadata_from(given: Mapping[str, Any] | None) -> Metadata | None:

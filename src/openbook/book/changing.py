@@ -1,6 +1,7 @@
 """The methods that change an index."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -8,17 +9,19 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
+from openbook.access import advice
+from openbook.access.rules import EXCLUDED, Rules, lies_under
 from openbook.book import arguments, catalog, naming, watching
 from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import QUESTION_WAITS, OpenIndex
 from openbook.book.tokens import Tokens
-from openbook.errors import BusyError, MissingStageError, UsageError
+from openbook.errors import BusyError, MissingStageError, NotFoundError, UsageError
 from openbook.indexing import access, putting
 from openbook.indexing.embedding import embed_for_a_moment, embed_waiting
-from openbook.indexing.labels import glob_covers, is_glob
 from openbook.indexing.workers import Readers, ReadingPool
 from openbook.models import Embedder
-from openbook.records import Report
+from openbook.paths import shell_word
+from openbook.records import Problem, Report
 from openbook.retrieval import Tuning
 from openbook.sources import Source
 from openbook.sources.folder import is_within
@@ -52,9 +55,7 @@ class Changing(OpenIndex):
         if inside := [record.location for record in records if is_within(record.location, self.location)]:
             raise UsageError(f"{inside[0]} is the index itself, or a part of it.")
         with self._workers(ray) as (readers, embedder):
-            return self._embedded(
-                self._indexer(readers).add(records, arguments.principals_from(allow)), embed, embedder
-            )
+            return self._embedded(self._indexer(readers).add(records, arguments.readers_from(allow)), embed, embedder)
 
     def sync(self, *, embed: bool = True, ray: str | None = None) -> Report:
         """Bring every source up to date."""
@@ -64,14 +65,20 @@ class Changing(OpenIndex):
 
     def refresh(self) -> Report:
         """A sync that is quick enough to come before a question: local text, and vectors only if few are missing."""
-        if not self._store.is_writable:
-            return Report()
         try:
+            if not self._store.is_writable:
+                return self._unread()
             report = self._indexer().sync(lambda source: source.is_here, retry=False, wait=QUESTION_WAITS)
         except (BusyError, MissingStageError) as error:
             log.warning("%s New files may be missing from the results.", error)
             return self._embedded(Report(), embed=False)
         return self._embedded(replace(report, embedded=embed_for_a_moment(self._store, self._embedder())), embed=False)
+
+    def _unread(self) -> Report:
+        if unread := self._indexer().scan_only():
+            more = f" and {len(unread) - 1:,} more new or changed files were" if len(unread) > 1 else " was"
+            log.warning("The index is read-only, so %s%s not read.", unread[0], more)
+        return Report(problems=tuple(Problem(name, "was not read, since the index is read-only") for name in unread))
 
     def watch(self, stop: threading.Event | None = None, *, embed: bool = True) -> Iterator[Report]:
         """Sync now and after every change, until `stop` is set. It yields the report of each sync."""
@@ -93,7 +100,19 @@ class Changing(OpenIndex):
             location = naming.source_location(view, source)
             is_source = any(known.location == location for known in view.sources())
             is_upload = not is_source and view.put_among([valid_text(str(source))])
-        return self.delete(str(source)) if is_upload else self._indexer(only_removes=True).remove(location)
+        if is_upload:
+            return self.delete(str(source))
+        report = self._indexer(only_removes=True).remove(location)
+        with self._store.view() as view:
+            staying = [d for d in view.documents() if d.passages and d.source and is_within(d.name, location)]
+        if staying:
+            log.warning(
+                "The text of %s stays, as a part of the source %s. To take it out: openbook exclude %s",
+                staying[0].name if len(staying) == 1 else f"{len(staying):,} documents",
+                staying[0].source,
+                shell_word(location),
+            )
+        return report
 
     def put(
         self,
@@ -116,7 +135,7 @@ class Changing(OpenIndex):
             text.encode(errors="replace").decode(),
             title and valid_text(title),
             metadata,
-            arguments.principals_from(allow),
+            arguments.readers_from(allow),
         )
         return self._embedded(report, embed)
 
@@ -127,10 +146,16 @@ class Changing(OpenIndex):
         *,
         meta: Mapping[str, Any] | None = None,
         allow: Principals = None,
+        everyone: bool = False,
         embed: bool = True,
     ) -> Report:
-        """As `put`, for the bytes of a file. The id's suffix chooses the reader, and the index keeps the original."""
+        """As `put`, for the bytes of a file. The id's suffix chooses the reader, and the index keeps the original.
+
+        `everyone` drops the `allow` of an earlier version. A file that gives no text is reported, and is not kept.
+        """
         name = arguments.document_id(id)
+        if everyone and allow is not None:
+            raise UsageError("Give `allow` or `everyone`, but not both.")
         if reason := reason_by_name(name.rpartition("/")[2], is_folder=False):
             raise UsageError(f"{name} is not read: it is {reason}.")
         if not isinstance(data, bytes) or not 0 < len(data) <= MOST_BYTES:
@@ -142,19 +167,39 @@ class Changing(OpenIndex):
             data,
             None,
             arguments.metadata_from(meta),
-            arguments.principals_from(allow),
+            arguments.readers_from(allow),
+            keeps_allow=not everyone,
         )
         return self._embedded(report, embed)
 
-    def exclude(self, document: str) -> Report:
-        """Take a document of any kind out of the index for good. Its file is not touched, and `add` brings it back."""
+    def exclude(self, document: StrPath) -> Report:
+        """Keep a document, folder or glob out of the index, wherever its files move. No file is touched."""
         with self._store.view() as view:
-            found = naming.find_document(view, document)
-        return self._indexer(only_removes=True).exclude(found.name) if found.source else self.delete(found.name)
+            path = naming.exclusion_path(view, document)
+            named = view.document(path)
+            covered = [named] if named else [found for found in view.documents() if advice.covers(path, found)]
+        if named and not named.source:
+            return self.delete(path)
+        if not any(found.source for found in covered):
+            raise NotFoundError(f"{os.fspath(document)} covers no document of a source, so nothing was excluded.")
+        return Report(removed=tuple(access.exclude(self._store, path)))
+
+    def restore(self, document: StrPath, *, embed: bool = True) -> Report:
+        """Undo the exclusions at or under this path, and read those documents again."""
+        with self._store.view() as view:
+            path, rules = naming.exclusion_path(view, document), Rules(view.rules())
+            sources = {found.source for found in view.documents() if advice.covers(path, found)}
+        if wider := [r.path for r in rules.covering(path) if r.principals == EXCLUDED and r.path != path]:
+            raise UsageError(f"{path} is left out as a part of {wider[0]}. Undo that exclusion instead.")
+        if not any(rule.principals == EXCLUDED and lies_under(rule.path, path) for rule in rules):
+            raise NotFoundError(f"{path} is not excluded. `openbook status` lists the exclusions.")
+        access.restore(self._store, path)
+        report = self._indexer().sync(lambda source: source.is_here or source.location in sources, retry=False)
+        return self._embedded(report, embed)
 
     @property
     def tokens(self) -> Tokens:
-        return Tokens(self._store.ledger)
+        return Tokens(self._store)
 
     def delete(self, id: str) -> Report:
         """Remove a document that came by `put`."""
@@ -162,11 +207,20 @@ class Changing(OpenIndex):
 
     def allow(self, path: StrPath, principals: Principals, *, reset: bool = False) -> None:
         """Set who may see a path, glob, source or id; None lifts its rule. `reset` also lifts the rules under it."""
+        readers = arguments.readers_from(principals)
         with self._store.view() as view:
             target = naming.rule_path(view, path)
-            if principals and is_glob(target) and not any(glob_covers(target, name) for name in view.inventory()):
-                log.warning("No document matches %s, so this rule restricts nothing yet.", target)
-        access.allow(self._store, target, arguments.principals_from(principals), reset=reset)
+        access.allow(self._store, target, readers, reset=reset)
+        with self._store.view() as view:
+            for note in advice.on_change(view, target, readers):
+                log.warning("%s", note)
+
+    def may_read(self, id: str, principals: Principals) -> bool:
+        """Whether the rules would let these principals read a document of this id."""
+        with self._store.view() as view:
+            locks = Rules(view.rules()).locks(arguments.document_id(id))
+        names = set(arguments.principals_from(principals) or ())
+        return principals is None or all(names.intersection(group) for group in locks if group != EXCLUDED)
 
     def save_tuning(self, tuning: Tuning | None) -> None:
         """Keep these numbers with the index; None brings back the defaults. A new passage size is applied at once."""

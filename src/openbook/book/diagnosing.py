@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from openbook.access.rules import HELD
 from openbook.answering.output import Output
 from openbook.book import arguments, reporting
 from openbook.book.arguments import History, Principals, StrPath
@@ -101,7 +102,8 @@ class Diagnosing(Questioning):
             ):
                 locked = found.passages[0].document
                 needed = ", and one of ".join(", ".join(group) or "nobody" for group in locked.locks)
-                summary = f"It is in {locked.name}, which needs one of {needed}."
+                need = "is held until you say who may read it" if HELD in locked.locks else f"needs one of {needed}"
+                summary = f"It is in {locked.name}, which {need}."
                 return Diagnosis("access", summary, "If they should see it, change the rule with: openbook allow")
             if holders.passages:
                 return None

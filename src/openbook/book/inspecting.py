@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from openbook.access.rules import EXCLUDED, Rules
 from openbook.book import arguments, naming, reporting
 from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import OpenIndex
@@ -50,16 +51,16 @@ class Inspecting(OpenIndex):
             return [reporting.document_from(found) for found in view.documents() if not found.is_skipped]
 
     def status(self, *, where: Where = None, principals: Principals = None) -> Status:
-        with self._store.view(arguments.scope_from(self._store, where, principals)) as view:
-            return reporting.status_of(self._store, view)
+        with self._store.view(scope := arguments.scope_from(self._store, where, principals)) as view:
+            return reporting.status_of(self._store, view, is_whole=not scope.conditions)
 
     def covers(self, *paths: StrPath) -> bool:
         """Whether the index's sources hold all that is at these paths."""
         with self._store.view() as view:
             folders = [FolderSource(source.location) for source in view.sources() if source.is_here]
-            excluded = {name for source in view.sources() for name in source.excluded}
+            rules = Rules(view.rules())
         real = map(arguments.real_path, paths)
-        return all(path not in excluded and any(folder.holds(path) for folder in folders) for path in real)
+        return all(EXCLUDED not in rules.locks(path) and any(folder.holds(path) for folder in folders) for path in real)
 
 
 def _current_document(view: View, name: StrPath) -> StoredDocument:

@@ -1,11 +1,13 @@
 """Finds the source, rule or document that a caller's name stands for."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote, unquote
 
+from openbook.access.rules import glob_covers, is_glob, lies_under
 from openbook.book.arguments import StrPath, anchored_glob, existing_path, real_path, text_from
 from openbook.errors import NotFoundError, UsageError
-from openbook.indexing.labels import is_glob
 from openbook.paths import resolved
 from openbook.sources.folder import is_within
 from openbook.store import StoredDocument, View
@@ -30,16 +32,63 @@ def source_location(view: View, given: StrPath) -> str:
 
 
 def rule_path(view: View, given: StrPath) -> str:
-    """A source's location or a document's id as it is, a glob, or else a local path."""
+    """A source's location or a document's id as it is, an address, a glob, a local path, or the start of some ids."""
     name = os.fspath(given)
     if view.document(name) or any(source.location == name for source in view.sources()):
         return name
+    if "://" in name:
+        return _address(view, name)
     if is_glob(name):
         return indexed_path(view, glob) if Path(glob := anchored_glob(name)).is_absolute() else glob
-    path = indexed_path(view, name)
-    if not any(rule.path == path for rule in view.rules()):
-        existing_path(name)
+    path, start, ruled = indexed_path(view, name), name.rstrip("/"), {rule.path for rule in view.rules()}
+    names = view.names()
+    if path in ruled or any(lies_under(known, path) for known in names):
+        return path
+    if start in ruled or (start and any(lies_under(known, start) for known in names)):
+        return start
+    existing_path(name)
     return path
+
+
+def _address(view: View, typed: str) -> str:
+    """As its source spells it. The message does not repeat it, since it may hold a password."""
+    scheme, _, rest = typed.partition("://")
+    if scheme == "sqlite":
+        file, mark, table = rest.removeprefix("/").partition("#")
+        rest = f"/{Path(file).resolve()}{mark}{table}"
+    host, slash, path = rest.partition("/")
+    host, is_web = host.rpartition("@")[2], scheme.lower() in ("http", "https")
+    if is_web:
+        host, path = host.lower(), path.partition("#")[0].replace(" ", "%20")
+    elif typed in (source.options.get("address") for source in view.sources()):
+        path = path.partition("?")[0]
+    # A site that was added by http may have led on to https.
+    schemes = dict.fromkeys([scheme.lower(), *(("https", "http") if is_web else ())])
+    spellings = [
+        f"{each}://{host}{slash}{spelt}".rstrip("/")
+        for each in schemes
+        for spelt in (path, unquote(path), quote(path, "/%?=&*"))
+    ]
+    exact = {
+        known.rstrip("/"): known for known in (*(s.location for s in view.sources()), *(r.path for r in view.rules()))
+    }
+    names = view.names()
+    for address in spellings:
+        if address in exact and (exact[address] == address or address not in names):
+            return exact[address]
+        if any(lies_under(name, address) or (is_glob(address) and glob_covers(address, name)) for name in names):
+            return address
+    for address in spellings:
+        if any(lies_under(address, source.location.rstrip("/")) for source in view.sources()):
+            return address
+    raise NotFoundError("That address is no part of a source of this index. `openbook status` lists the sources.")
+
+
+def exclusion_path(view: View, given: StrPath) -> str:
+    """A document by any of its names, or else what a rule can be put on."""
+    with suppress(NotFoundError):
+        return find_document(view, given).name
+    return rule_path(view, given)
 
 
 def find_document(view: View, given: StrPath) -> StoredDocument:
@@ -48,7 +97,7 @@ def find_document(view: View, given: StrPath) -> StoredDocument:
     if document := view.document(name) or view.document(indexed_path(view, name)):
         return document
     ending = os.sep + str(Path(name))
-    names = sorted(known for known in view.inventory() if known.endswith(ending))
+    names = sorted(known for known in view.names() if known.endswith(ending))
     if len(names) > 1:
         raise UsageError(f"{name} could be any of {len(names)} documents, such as {names[0]} and {names[1]}.")
     if names and (document := view.document(names[0])):

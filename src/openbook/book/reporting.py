@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from openbook.access.advice import on_idle_rules
+from openbook.access.rules import EXCLUDED, HELD
 from openbook.answering.context import Evidence
 from openbook.book.freshness import check_current
-from openbook.indexing.troubles import troubles
+from openbook.indexing.troubles import held_documents, troubles
 from openbook.language.detection import is_foreign
 from openbook.records import Copy, Document, Hit, SourceStatus, Status
 from openbook.retrieval import Ranked
@@ -63,10 +65,11 @@ def notes_on(view: View, scope: Scope, offline: Sequence[SourceRecord]) -> list[
     return notes
 
 
-def status_of(store: Store, view: View) -> Status:
+def status_of(store: Store, view: View, *, is_whole: bool) -> Status:
     sources, counts, documents = view.sources(), view.counts(), view.document_counts()
     problems, skipped = troubles(view, sources, with_put=True)
-    embedder = view.embedder()
+    embedder, every_rule = view.embedder(), sorted(view.rules(), key=lambda rule: rule.path)
+    rules = [rule for rule in every_rule if rule.principals not in (EXCLUDED, HELD)]
     return Status(
         index=store.location,
         format=store.format,
@@ -78,8 +81,10 @@ def status_of(store: Store, view: View) -> Status:
         sources=tuple(SourceStatus(s.location, documents.get(s.location, 0), s.offline, s.as_of) for s in sources),
         problems=problems,
         skipped=skipped,
-        rules=tuple(sorted(view.rules(), key=lambda rule: rule.path)),
-        advice=tuple(_advice(view)),
+        rules=tuple(rules),
+        advice=(*on_idle_rules(view, rules if is_whole else []), *_advice(view)),
+        held=held_documents(every_rule),
+        excluded=tuple(dict.fromkeys(rule.path for rule in every_rule if rule.principals == EXCLUDED)),
     )
 
 

@@ -5,11 +5,14 @@ import re
 import secrets
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from itertools import count
 from typing import Any, Literal, get_args
 
-from openbook.book.arguments import Principals, principals_from
+from openbook.book.arguments import Principals, readers_from
 from openbook.errors import NotFoundError, UsageError
-from openbook.store.protocol import Ledger
+from openbook.store import Store
+
+UPLOADS = "uploads/"
 
 Role = Literal["reader", "writer", "admin"]
 """A writer may also upload, and remove its uploads. An admin may remove whatever it can see."""
@@ -19,14 +22,19 @@ Role = Literal["reader", "writer", "admin"]
 class Token:
     name: str
     principals: tuple[str, ...]
-    """The last is its own, `token:NAME`."""
+    """The last is its own, `token:ACCOUNT`."""
     role: Role
     created: str
 
+    @property
+    def account(self) -> str:
+        """What its uploads and its log go by: its name, with a number if an earlier token had that name."""
+        return self.principals[-1].removeprefix("token:")
+
 
 class Tokens:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, store: Store) -> None:
+        self._store, self._ledger = store, store.ledger
 
     def create(self, name: str, principals: Principals = None, role: Role = "reader") -> str:
         """Returns the secret, which cannot be shown again."""
@@ -35,9 +43,11 @@ class Tokens:
         if role not in get_args(Role):
             raise UsageError(f"A role is reader, writer or admin, not {role!r}.")
         if self._ledger.entries("token", name):
-            raise UsageError(f"There is a token named {name}. Revoke it first, or choose another name.")
+            raise UsageError(f"There is a token named {name}. If it is lost, revoke it first, or choose another name.")
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        token = Token(name, (*(principals_from(principals) or ()), f"token:{name}"), role, created)
+        accounts = (name if number == 1 else f"{name}~{number}" for number in count(1))
+        account = next(account for account in accounts if not self._was_used(account))
+        token = Token(name, (*(readers_from(principals) or ()), f"token:{account}"), role, created)
         self._ledger.put("token", _hashed(secret := f"ob_{secrets.token_urlsafe(32)}"), asdict(token), owner=name)
         return secret
 
@@ -45,12 +55,24 @@ class Tokens:
         return [_token_from(entry.record) for entry in reversed(self._ledger.entries("token"))]
 
     def revoke(self, name: str) -> None:
-        if not self._ledger.delete("token", owner=name):
+        if not (entries := self._ledger.entries("token", name)):
             raise NotFoundError(f"There is no token named {name}.")
+        for entry in entries:
+            self._ledger.put("revoked", _token_from(entry.record).account, {})
+        self._ledger.delete("token", owner=name)
 
     def identify(self, secret: str) -> Token | None:
         record = self._ledger.get("token", _hashed(secret))
         return _token_from(record) if record else None
+
+    def _was_used(self, account: str) -> bool:
+        """An index of format 1 has no record of its revoked tokens, but for what they left."""
+        asked = self._ledger.entries("log", f"asker {account}")
+        if self._ledger.get("revoked", account) is not None or self._ledger.entries("case", f"asker {account}", 1):
+            return True
+        with self._store.view() as view:
+            has_uploads = any(name.startswith(f"{UPLOADS}{account}/") for name in view.names())
+        return has_uploads or any(f"token:{account}" in (entry.record["principals"] or ()) for entry in asked)
 
 
 def _hashed(secret: str) -> str:

@@ -1,5 +1,6 @@
 """The commands that change an index."""
 
+import os
 from dataclasses import replace
 
 import click
@@ -7,6 +8,7 @@ import click
 from openbook.cli import options, rendering
 from openbook.cli.output import say, say_json, short_name, warn
 from openbook.errors import UsageError
+from openbook.paths import resolved
 from openbook.records import Report
 
 
@@ -109,7 +111,8 @@ def sync(watch: bool, no_embed: bool, ray: str | None, embedder: str | None, ind
         known = Report()
         for report in book.watch(embed=not no_embed):
             problems = tuple(problem for problem in report.problems if problem not in known.problems)
-            news = replace(report, problems=problems, skipped=(), without_vector=0)
+            held = tuple(found for found in report.held if found not in known.held)
+            news = replace(report, problems=problems, held=held, skipped=(), without_vector=0)
             _show(report if as_json else news, book.location, as_json, compact=True)
             known = report
 
@@ -129,6 +132,25 @@ def remove(source: str, index: str | None, as_json: bool) -> None:
 
 
 @click.command()
+@click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
+@click.option("--undo", is_flag=True, help="Read them again.")
+@options.shared
+def exclude(paths: tuple[str, ...], undo: bool, index: str | None, as_json: bool) -> None:
+    """Keep documents out of the index, wherever their files move. The files are not touched.
+
+    `openbook status` lists the exclusions.
+
+    \b
+    Examples:
+      openbook exclude docs/drafts docs/oops.md
+      openbook exclude --undo docs/drafts
+    """
+    with options.opened(index) as book:
+        for path in paths:
+            _show(book.restore(path) if undo else book.exclude(path), book.location, as_json, compact=len(paths) > 1)
+
+
+@click.command()
 @click.argument("path", type=options.PATH)
 @click.argument("principals", nargs=-1, metavar="[PRINCIPAL]...")
 @click.option("--everyone", is_flag=True, help="Lift this path's rule.")
@@ -137,7 +159,7 @@ def remove(source: str, index: str | None, as_json: bool) -> None:
 def allow(
     path: str, principals: tuple[str, ...], everyone: bool, reset: bool, index: str | None, as_json: bool
 ) -> None:
-    """Set who may see a folder, a file or whatever matches a glob.
+    """Set who may see a folder, a file, an address or whatever matches a glob.
 
     A caller must meet every rule that covers a document. It applies from the next question on.
 
@@ -147,6 +169,11 @@ def allow(
       openbook allow "**/salaries-*.md" group:finance
       openbook allow docs/hr --everyone
     """
+    if paths := [name for name in principals if os.path.lexists(name) and resolved(name) != resolved(path)]:
+        raise UsageError(
+            f"{paths[0]} is a path, so it cannot be a principal. Nothing was changed. Give one path, and put a glob "
+            "in quotation marks, or the shell makes many of it."
+        )
     if everyone == bool(principals):
         raise UsageError("Name the principals, or else give --everyone.")
     with options.opened(index) as book:
@@ -180,4 +207,4 @@ def migrate(source: str, target: str, as_json: bool) -> None:
         say(f"Copied {status.documents:,} documents to {short_name(status.index)}.")
 
 
-COMMANDS = [add, sync, remove, allow, migrate]
+COMMANDS = [add, sync, remove, exclude, allow, migrate]

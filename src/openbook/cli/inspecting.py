@@ -45,6 +45,11 @@ def _show_status(found: Status, with_skipped: bool) -> None:
         say(f"  {short_name(source.location)}: {count(source.documents, 'document')}{age}{offline}")
     if found.rules:
         rendering.show_rules(found.rules)
+    rendering.show_held(found.held, found.index, say, in_full=True)
+    if found.excluded:
+        say(f"Excluded (to bring one back: {rendering.command('exclude --undo PATH', found.index)}):", bold=True)
+    for name in found.excluded:
+        say(f"  {short_name(name)}")
     if found.problems:
         say("Problems:", bold=True)
     for problem in found.problems:

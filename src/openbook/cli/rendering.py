@@ -1,8 +1,10 @@
 """Lays out hits, answers, traces and reports for a person."""
 
+import os
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from openbook.cli.output import count, say, say_wrapped, short_name, warn
 from openbook.configuration import find_index
@@ -99,12 +101,27 @@ def warn_of_troubles(report: Report, index: str) -> None:
     for source in report.offline:
         warn(f"The source {short_name(source.document)} is offline: {source.reason}. What was read from it is kept.")
     warn_of_problems(report.problems, index)
-    _list(
-        [f"{short_name(name)} keeps the restrictions of the file that it came from." for name in report.restricted],
-        warn,
-    )
+    _list([f"{short_name(name)} keeps the restrictions of what it came from." for name in report.restricted], warn)
+    if report.restricted:
+        warn(f"To lift them: {_for_each('allow {} --everyone', report.restricted, index)}")
+    _list([f"{short_name(name)} is left out, since it came from what you excluded." for name in report.excluded], warn)
+    if report.excluded:
+        warn(f"To have it read: {_for_each('exclude --undo {}', report.excluded, index)}")
+    show_held(report.held, index, warn)
     warn_of_skipped(report.skipped, index)
     warn_of_vectors(report.without_vector, index)
+
+
+def show_held(held: Sequence[Problem], index: str, write: Callable[[str], None], *, in_full: bool = False) -> None:
+    lines = [f"Held for the owner alone: {sentence(found).replace(f'{Path.cwd()}{os.sep}', '')}" for found in held]
+    _list(lines, write, f" See: {command('status', index)}", most=len(lines) if in_full else _MOST_NAMED)
+    if held:
+        settling = _for_each("allow {} --everyone", [found.document for found in held], index)
+        write(f"To settle it: {settling}  (or name its readers in place of --everyone)")
+
+
+def _for_each(words: str, names: Sequence[str], index: str) -> str:
+    return command(words.format(shell_word(short_name(names[0])) if len(names) == 1 else "PATH"), index)
 
 
 def warn_of_problems(problems: Sequence[Problem], index: str) -> None:
@@ -133,15 +150,15 @@ def command(words: str, index: str) -> str:
     return f"openbook {words}" if is_default else f"openbook {words} --index {shell_word(short_name(index))}"
 
 
-def _list(lines: Sequence[str], write: Callable[[str], None], hint: str = "") -> None:
-    for line in lines[:_MOST_NAMED]:
+def _list(lines: Sequence[str], write: Callable[[str], None], hint: str = "", most: int = _MOST_NAMED) -> None:
+    for line in lines[:most]:
         write(line)
-    if len(lines) > _MOST_NAMED:
-        write(f"... and {len(lines) - _MOST_NAMED:,} more.{hint}")
+    if len(lines) > most:
+        write(f"... and {len(lines) - most:,} more.{hint}")
 
 
 def show_rules(rules: Sequence[Rule]) -> None:
     say("Access rules:" if rules else "There are no access rules.", bold=True)
     for rule in rules:
-        origin = "  (came with the file)" if rule.inherited else ""
+        origin = f"  (came from {short_name(rule.origin) or 'a removed file'})" if rule.inherited else ""
         say(f"  {short_name(rule.path)}: {', '.join(rule.principals) or 'the owner alone'}{origin}")

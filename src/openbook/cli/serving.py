@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from openbook.cli import options
+from openbook.cli import options, rendering
 from openbook.cli.output import say, say_json, short_name, warn
 from openbook.errors import OpenbookError
 
@@ -70,7 +70,8 @@ def serve(port: int, host: str, hosts: tuple[str, ...], index: str | None, as_js
             say(f"{address}#token={secret}", bold=True)
         else:
             say(f"Serving {short_name(service.book.location)} at {address}")
-            say("For another token: openbook token create NAME")
+            say(f"For another token: {rendering.command('token create NAME', service.book.location)}")
+            say("If you have lost the admin token, add --role admin to that, and sign in with what it prints.")
         if service.book.status().rules:
             warn("Some documents are restricted. A token sees those only if it was made with --as PRINCIPAL.")
         # The access log would keep the names of documents, which stand in addresses.
@@ -127,6 +128,9 @@ def create(name: str, principals: tuple[str, ...], role: Any, index: str | None,
     """Make a token, and print its secret. That is shown only once."""
     with options.opened(index) as book:
         secret = book.tokens.create(name, principals, role)
+        [account] = [found.account for found in book.tokens.list() if found.name == name]
+    if account != name:
+        warn(f"An earlier token had this name, and keeps its uploads and its log. This one is token:{account}.")
     say_json({"name": name, "token": secret}) if as_json else say(secret)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from openbook.diagnosis.matching import ENOUGH, Expected, is_called
 from openbook.errors import ReadError, SourceOfflineError
-from openbook.indexing.planning import EXCLUDED
+from openbook.indexing.labels import LEFT_OUT
 from openbook.paths import shell_word
 from openbook.readers.pdf_view import plain_text
 from openbook.readers.text import decode
@@ -53,8 +53,6 @@ def _suspects(view: View) -> Iterator[tuple[str, Diagnosis]]:
     for source in view.sources():
         with suppress(SourceOfflineError):
             for found in FolderSource(source.location).scan() if source.is_here else ():
-                if found.name in source.excluded:
-                    found = Skipped(found.name, EXCLUDED)
                 if isinstance(found, Skipped):
                     yield from ((name, _skipped(name, found.reason)) for name in _files_under(found.name))
                 elif not isinstance(found, Entry):
@@ -85,6 +83,8 @@ def _skipped(name: str, reason: str) -> Diagnosis:
 
 def _loss_in(document: StoredDocument) -> Diagnosis:
     name, problem = document.name, document.problem or ""
+    if problem == LEFT_OUT:
+        return Diagnosis("skipped", f"{name} is excluded.", f"Run: openbook exclude --undo {shell_word(name)}")
     if document.is_skipped:
         return Diagnosis("skipped", f"{name} was skipped: {problem}.", "Save its text in a format that openbook reads.")
     if "openbook[ocr]" in problem:

@@ -4,12 +4,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
+from itertools import batched
+from typing import NamedTuple
 
+from openbook.access.imprints import folders_around
+from openbook.access.inheritance import Inheritance, Settlement
+from openbook.access.moves import later_copies
+from openbook.access.rules import EXCLUDED, HELD, places_of
 from openbook.errors import ReadError
-from openbook.indexing.labels import Labeller
+from openbook.indexing.access import relabel, save_labels
+from openbook.indexing.labels import LEFT_OUT, Labeller
 from openbook.indexing.lineage import Lineage
 from openbook.indexing.planning import Job, Plan
 from openbook.indexing.preparing import Prepared, Preparer
@@ -18,6 +26,7 @@ from openbook.readers.formats import reader_name
 from openbook.records import Move, Passage, Progress, Report, Rule
 from openbook.sources.folder import FolderSource, check_size, digest_of, read_file
 from openbook.store import Store, StoredDocument, View
+from openbook.store.protocol import Known
 from openbook.store.values import clean_metadata
 
 # A batch is small enough to be lost in a crash without regret, and large enough to share the cost of a commit.
@@ -32,15 +41,22 @@ class _Task:
     document: StoredDocument
     before: StoredDocument | None
     size: int
-    is_file: bool
+    twins: list[StoredDocument] | None = None
+    """For a file: the documents that had its bytes already."""
     prepared: Future[Prepared] | None = None
     """None if its passages stay as they are."""
 
 
+class _Change(NamedTuple):
+    document: StoredDocument
+    before: StoredDocument | None
+    passages: list[Passage] | None
+    settlement: Settlement
+
+
 @dataclass
 class _Batch:
-    documents: list[tuple[StoredDocument, list[Passage] | None]] = field(default_factory=list)
-    rules: list[Rule] = field(default_factory=list)
+    changes: list[_Change] = field(default_factory=list)
     passages: int = 0
     started: float = field(default_factory=time.monotonic)
 
@@ -70,35 +86,23 @@ class Applier:
     ) -> None:
         self._store, self._preparer, self._labeller, self._plan = store, preparer, labeller, plan
         self._new_sources, self._retry, self._progress = new_sources, retry, progress
-        self._lineage = Lineage(plan.vanished)
+        self._rules = labeller.rules
+        self._lineage, self._inheritance = Lineage(plan.vanished), Inheritance(store, self._rules)
         self._batch = _Batch()
+        self._in_doubt: list[_Task] = []
         self._added: list[str] = []
         self._updated: list[str] = []
-        self._restricted: list[str] = []
+        self._inherited: list[Rule] = []
         self._renamed: list[Move] = []
         self._copied: list[Move] = []
         self._unchanged = plan.unchanged
 
     def run(self, readers: Readers) -> Report:
-        # Restricted files go first, so that a copy which arrives in the same sync finds its original.
-        jobs = sorted(
-            self._plan.jobs, key=lambda j: (not self._labeller.locks(j.entry.name, j.source.location), j.entry.name)
-        )
-        total, done = sum(_weight(job.entry.size) for job in jobs), 0
-        if jobs:
-            self._progress(Progress("reading", 0, total))
-            with closing(readers(self._preparer, total)) as pool:
-                for job, task in self._started(jobs, pool):
-                    if task:
-                        self._finish(task)
-                    done += _weight(job.entry.size)
-                    self._progress(Progress("reading", done, total))
-            self._commit()
+        if jobs := sorted(self._plan.jobs, key=lambda job: job.entry.name):
+            self._read(self._follow_moves(jobs) if self._rules or self._inheritance.has_imprints else jobs, readers)
         # Removals come last: until then a renamed file can take its passages from its former self.
         if self._plan.vanished:
-            with self._store.write() as writer:
-                writer.delete(self._plan.vanished)
-                writer.delete_rules(rule for name in self._plan.vanished for rule in self._labeller.inherited_by(name))
+            self._remove(list(self._plan.vanished))
         moved = {move.old for move in self._renamed}
         return Report(
             added=tuple(sorted(self._added)),
@@ -106,9 +110,64 @@ class Applier:
             removed=tuple(name for name in self._plan.vanished if name not in moved),
             renamed=tuple(self._renamed),
             copied=tuple(self._copied),
-            restricted=tuple(self._restricted),
+            restricted=tuple(sorted({r.path for r in self._inherited if r.principals not in (EXCLUDED, HELD)})),
+            excluded=tuple(sorted({rule.path for rule in self._inherited if rule.principals == EXCLUDED})),
             unchanged=self._unchanged,
         )
+
+    def _follow_moves(self, jobs: list[Job]) -> list[Job]:
+        """Gives the jobs with the most restricted first, so that a copy which arrives with its original finds it."""
+        by_name = {job.entry.name: job for job in jobs}
+        changed = {name: Known(job.source.location, job.entry.version, "") for name, job in by_name.items()}
+
+        @cache
+        def digest(name: str) -> str:
+            with suppress(OSError, ReadError):
+                return digest_of(by_name[name].source.read(by_name[name].entry))
+            return ""
+
+        carried = self._inheritance.follow_moves(changed, self._plan.known, self._plan.vanished, digest)
+        if carried.added or carried.dropped or carried.folders:
+            self._save_rules(carried.added, carried.dropped, carried.folders, but={*changed, *self._plan.vanished})
+        last = later_copies(self._rules, changed, self._plan.known, digest)
+        return sorted(
+            jobs, key=lambda j: (j.entry.name in last, -len(self._rules.locks(j.entry.name, j.source.location)))
+        )
+
+    def _save_rules(self, added: list[Rule], dropped: list[Rule], folders: dict[str, str], but: set[str]) -> None:
+        paths = {rule.path for rule in added}
+        with self._store.view() as view, self._store.write() as writer:
+            writer.delete_rules(dropped)
+            writer.save_rules(added)
+            writer.save_folders(folders)
+            covered = (name for name in view.names() if name not in but and not paths.isdisjoint(places_of(name)))
+            relabel(view, writer, self._labeller, filter(None, map(view.document, covered)))
+        self._inherited += added
+
+    def _read(self, jobs: list[Job], readers: Readers) -> None:
+        total, done = sum(_weight(job.entry.size) for job in jobs), 0
+        self._progress(Progress("reading", 0, total))
+        with closing(readers(self._preparer, total)) as pool:
+            for job, task in self._started(jobs, pool):
+                if task:
+                    self._finish(task, may_wait=True)
+                if len(self._in_doubt) >= _JOBS_IN_FLIGHT or sum(t.size for t in self._in_doubt) > _BYTES_IN_FLIGHT:
+                    self._finish(self._in_doubt.pop(0), may_wait=False)
+                done += _weight(job.entry.size)
+                self._progress(Progress("reading", done, total))
+        for task in self._in_doubt:
+            self._finish(task, may_wait=False)
+        self._commit()
+        if late := self._inheritance.late_rules:
+            self._save_rules(late, [], {}, but=set())
+
+    def _remove(self, names: list[str]) -> None:
+        traces = self._inheritance.traces_of(names)
+        with self._store.write() as writer:
+            writer.delete(names)
+            writer.save_imprints(traces)
+            # Its imprint restricts a file that comes back, and another file of that name should not be.
+            writer.delete_rules(rule for name in names for rule in self._rules.at(name) if rule.inherited)
 
     def _started(self, jobs: list[Job], pool: Pool) -> Iterator[tuple[Job, _Task | None]]:
         """In order, with the later ones already being read."""
@@ -152,78 +211,73 @@ class Applier:
                 )
                 # Without a version it is tried again at every sync.
                 failed = replace(document, version=None, given_metadata=given)
-                return _Task(failed, before, 0, is_file, finished(Prepared(problem=problem)))
+                return _Task(failed, before, 0, prepared=finished(Prepared(problem=problem)))
             name = entry.name + entry.suffix
             document = replace(
                 document, version=version, digest=digest_of(data), reader=reader_name(name, data), given_metadata=given
             )
             if before and _is_made_alike(before, document) and entry.name not in self._retry:
                 changes = {key: getattr(document, key) for key in ("source", "version", "given_metadata", "allow")}
-                return _Task(replace(before, **changes), before, 0, is_file)
+                return _Task(replace(before, **changes), before, 0)
+            twins = [twin for twin in view.documents(digest=document.digest) if twin.source]
             key = (document.digest, document.reader)
             if key not in in_flight:
-                in_flight[key] = _from_twin(view, document) or pool.submit(name, data)
-            return _Task(document, before, len(data), is_file, in_flight[key])
+                in_flight[key] = _from_twin(view, document, twins) or pool.submit(name, data)
+            return _Task(document, before, len(data), twins if is_file else None, in_flight[key])
 
-    def _finish(self, task: _Task) -> None:
-        document, before = task.document, task.before
-        passages = None
+    def _finish(self, task: _Task, *, may_wait: bool) -> None:
+        document, before, passages = task.document, task.before, None
+        settlement: Settlement | None = Settlement()
         if task.prepared:
             prepared = task.prepared.result()
             document, passages = filled(document, prepared), prepared.passages
-        if before and before.digest == document.digest:
-            self._unchanged += 1
-        else:
-            self._trace_origin(document, task, passages or [])
+            settlement = self._inheritance.settle(document, before, passages, may_wait=may_wait)
+        if settlement is None:
+            self._in_doubt.append(task)
+            return
+        self._inherited += settlement.rules
         document = self._labeller.labelled(document)
-        self._lineage.note(document, before)
-        if document != before:
-            self._batch.documents.append((document, passages))
+        self._count(document, task)
+        if document != before or settlement.imprints:
+            passages = passages if document.passages or passages is None else []
+            self._batch.changes.append(_Change(document, before, passages, settlement))
             self._batch.passages += len(passages or ()) + 1
         is_due = self._batch.passages >= _BATCH_PASSAGES or time.monotonic() - self._batch.started > _BATCH_SECONDS
-        if is_due or self._store.is_shared:  # There, a longer transaction would hold up the other writers.
+        if is_due:
             self._commit()
 
-    def _trace_origin(self, document: StoredDocument, task: _Task, passages: list[Passage]) -> None:
-        is_new_source = document.source in self._new_sources
-        twins, former = [], None
-        if task.is_file and task.size:
-            with self._store.view() as view:
-                twins = self._lineage.twins(view, document, task.before)
-                former = self._lineage.former_name(document, twins) if not task.before else None
-                if self._labeller.has_rules:
-                    origins = [former] if former else twins
-                    locks = self._lineage.inherited_locks(
-                        view, document, passages, origins, is_new_source=is_new_source
-                    )
-                    self._restrict(document, set(locks))
-        if task.before:
+    def _count(self, document: StoredDocument, task: _Task) -> None:
+        before = task.before if task.before and task.before.problem != LEFT_OUT else None
+        twins = (
+            self._lineage.twins(document, task.twins)
+            if task.size and task.twins is not None and not task.before
+            else []
+        )
+        if before and before.digest == document.digest:
+            self._unchanged += 1
+        elif before:
             self._updated.append(document.name)
-        elif former:
+        elif former := self._lineage.former_name(document, twins):
             self._renamed.append(Move(former.name, document.name))
-        elif twins and not is_new_source:
+        elif twins and document.source not in self._new_sources and document.problem != LEFT_OUT:
             self._copied.append(Move(twins[0].name, document.name))
-        elif passages:
+        elif document.passages:
             self._added.append(document.name)
 
-    def _restrict(self, document: StoredDocument, locks: set[tuple[str, ...]]) -> None:
-        locks &= self._labeller.groups  # A rule that has been lifted since must not come back.
-        missing = sorted(locks.difference(self._labeller.locks(document.name, document.source)))
-        for principals in missing:
-            self._batch.rules.append(rule := Rule(document.name, principals, inherited=True))
-            self._labeller.add(rule)
-        if missing:
-            self._restricted.append(document.name)
-
     def _commit(self) -> None:
-        if self._batch.documents:
+        # In a shared index, a long transaction would hold up the other writers.
+        for changes in batched(self._batch.changes, 1 if self._store.is_shared else _BATCH_PASSAGES, strict=False):
             with self._store.write() as writer:
-                writer.save_rules(self._batch.rules)
-                for document, passages in self._batch.documents:
-                    if passages is None:
-                        writer.describe(document)
-                    else:
+                if described := [(c.before, c.document) for c in changes if c.before and c.passages is None]:
+                    with self._store.view() as view:
+                        save_labels(view, writer, self._rules, described)
+                for document, _, passages, _ in changes:
+                    if passages is not None:
                         writer.replace(document, passages)
+                writer.save_rules(rule for change in changes for rule in change.settlement.rules)
+                writer.delete_imprints(old for change in changes for old in change.settlement.outdated)
+                writer.save_imprints(new for change in changes for new in change.settlement.imprints)
+                writer.save_folders(folders_around(self._rules, (change.document for change in changes)))
         self._batch = _Batch()
 
 
@@ -236,9 +290,9 @@ def _is_made_alike(one: StoredDocument, other: StoredDocument) -> bool:
     return (one.digest, one.reader, one.recipe) == (other.digest, other.reader, other.recipe)
 
 
-def _from_twin(view: View, document: StoredDocument) -> Future[Prepared] | None:
-    for twin in view.documents(digest=document.digest):
-        if twin.source and not twin.problem and _is_made_alike(twin, document):
+def _from_twin(view: View, document: StoredDocument, twins: list[StoredDocument]) -> Future[Prepared] | None:
+    for twin in twins:
+        if not twin.problem and _is_made_alike(twin, document):
             passages = [stored.passage for stored in view.passages_of(twin.name)]
             return finished(Prepared(passages, twin.title, twin.language, twin.content_metadata))
     return None

@@ -1,24 +1,29 @@
 """Adds and removes sources, and brings the index up to date with them."""
 
+import os
 import socket
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from openbook.errors import NotFoundError, SourceOfflineError
-from openbook.indexing.access import labeller_of, relabel, set_rule
+from openbook.access.imprints import fill_in, remember_folders
+from openbook.access.inheritance import Inheritance
+from openbook.access.rules import EXCLUDED, Rules
+from openbook.errors import NotFoundError, SourceOfflineError, UsageError
+from openbook.indexing.access import labeller_of, lift_exclusions, relabel, set_rule
 from openbook.indexing.applying import Applier
 from openbook.indexing.labels import Labeller
-from openbook.indexing.planning import EXCLUDED, Job, Plan, make_plan
+from openbook.indexing.planning import Job, Plan, make_plan
 from openbook.indexing.preparing import Preparer
 from openbook.indexing.putting import cut_again
-from openbook.indexing.troubles import troubles
+from openbook.indexing.troubles import held_documents, troubles
 from openbook.indexing.turns import WAIT, text_turn, use_embedder
 from openbook.indexing.workers import Readers
+from openbook.paths import shell_word
 from openbook.readers.formats import has_ocr
 from openbook.records import Problem, Progress, Report, Rule
 from openbook.sources import Entry, Source
-from openbook.sources.folder import FolderSource, is_within
+from openbook.sources.folder import FolderSource, is_unchanged, is_within
 from openbook.store import SourceRecord, Store, StoredDocument
 
 Chosen = Callable[[SourceRecord], bool]
@@ -39,20 +44,23 @@ class Indexer:
 
     def add(self, added: Sequence[SourceRecord], allow: tuple[str, ...] | None) -> Report:
         _ = self._preparer.recipe  # A model that cannot be had must fail before anything is written.
-        relabels = allow is not None or any(new.metadata for new in added)
-        subjects = None if relabels else [new.location for new in added]
-        with text_turn(self._store, subjects), self._store.view() as view, self._store.write() as writer:
-            before, rules = {known.location: known for known in view.sources()}, view.rules()
-            sources, rules_before = dict(before), rules
-            named = {new.location for new in added}
-            for source in [source for source in before.values() if named.intersection(source.excluded)]:
-                sources[source.location] = replace(source, excluded=tuple(set(source.excluded) - named))
-                writer.save_source(sources[source.location])
+        named = {new.location for new in added}
+        with self._store.view() as view:
+            is_excluded = any(rule.principals == EXCLUDED and rule.path in named for rule in view.rules())
+        relabels = allow is not None or is_excluded or any(new.metadata for new in added)
+        with (
+            text_turn(self._store, None if relabels else named),
+            self._store.view() as view,
+            self._store.write() as writer,
+        ):
+            before, rules_before = {known.location: known for known in view.sources()}, view.rules()
+            sources, rules = dict(before), Rules(rules_before)
+            lift_exclusions(view, writer, rules, [rule for rule in rules_before if is_excluded and rule.path in named])
             for new in added:
                 sources[new.location] = _renewed(sources.get(new.location, new), new)
                 writer.save_source(sources[new.location])
                 if allow is not None:
-                    rules = set_rule(writer, rules, new.location, allow)
+                    set_rule(view, writer, rules, new.location, allow, reset=False)
             if relabels:
                 relabel(view, writer, Labeller(sources.values(), rules))
         report = self.sync(_overlapping(added, sources.values()), retry=True, reported=added)
@@ -74,12 +82,14 @@ class Indexer:
             writer.save_rules(restored := [rule for rule in rules if rule.path in failed])
             others = [rule for rule in view.rules() if rule.path not in failed]
             records = (sources.get(s.location, s) if s.location in failed else s for s in view.sources())
-            relabel(view, writer, Labeller(records, others + restored))
+            relabel(view, writer, Labeller(records, Rules(others + restored)))
 
     def sync(self, chosen: Chosen, *, retry: bool, wait: float = WAIT, reported: Sequence[SourceRecord] = ()) -> Report:
         """With `retry`, documents that could not be read at all are tried again even if they are unchanged."""
         with self._store.view() as view:
             locations = {source.location for source in view.sources() if chosen(source)}
+            if view.rules():  # What is new in one folder may be a copy of what is new in a restricted one.
+                locations |= {source.location for source in view.sources() if source.is_here}
         with text_turn(self._store, locations, wait):
             report, outdated = self._sync(lambda source: source.location in locations, retry=retry, reported=reported)
         for name in outdated:
@@ -87,72 +97,77 @@ class Indexer:
         return report
 
     def reread(self, names: Collection[str], wait: float) -> None:
-        """Bring just these files up to date. One that is gone is left for a sync, which can tell a rename."""
+        """Bring these files up to date. One that is gone is left for a sync, which can tell a rename."""
         with self._store.view() as view:
-            locations = {document.source or "" for document in filter(None, map(view.document, names))}
-        with text_turn(self._store, locations, wait):
+            sources = {d.name: d.source for d in filter(None, map(view.document, names)) if d.source}
+            has_rules = bool(view.rules())
+        if has_rules:  # An edit may be a paste from a restricted file, and only a scan finds what is new in those.
+            if any(map(os.path.lexists, sources)):
+                self.sync(lambda source: source.is_here, retry=False, wait=wait)
+            return
+        with text_turn(self._store, set(sources.values()), wait):
             with self._store.view() as view:
-                labeller = labeller_of(view)
-                documents = filter(None, map(view.document, names))
+                labeller, documents = labeller_of(view), filter(None, map(view.document, names))
                 folders = ((FolderSource(d.source), d.name) for d in documents if d.source)
                 jobs = [Job(folder, Entry(name)) for folder, name in folders if folder.holds(name)]
             Applier(self._store, self._preparer, labeller, Plan(jobs), set(), set(), lambda _: None).run(self._readers)
 
+    def scan_only(self) -> list[str]:
+        """The local files that a sync would read."""
+        with self._store.view() as view:
+            here = [(source, FolderSource(source.location)) for source in view.sources() if source.is_here]
+            plan = make_plan(here, view.inventory(), "", set(), lambda _: set())
+            stored = {document.name: document for document in view.documents()}
+        names = (job.entry.name for job in plan.jobs)
+        return sorted(n for n in names if n not in stored or not is_unchanged(n, stored[n].version, stored[n].digest))
+
     def remove(self, location: str) -> Report:
-        """Its access rules stay, so that adding it again, or a folder above it, widens nothing."""
-        with text_turn(self._store, tidy_thoroughly=True), self._store.view() as view:
-            others = {source.location: source for source in view.sources()}
-            if not (removed := others.pop(location, None)):
-                raise _not_a_source(location, others.values())
-            own = [document for document in view.documents() if document.source == location]
-            outer = [s for s in others.values() if s.is_local and removed.is_local and is_within(location, s.location)]
-            heir = max((source.location for source in outer), key=len, default=None)
-            with self._store.write() as writer:
-                writer.delete_source(location)
-                if heir:
-                    writer.save_source(replace(others[heir], excluded=others[heir].excluded + removed.excluded))
-                    labeller = Labeller(others.values(), view.rules())
-                    relabel(view, writer, labeller)
-                    for document in own:
-                        writer.describe(labeller.labelled(replace(document, source=heir)))
-                else:
-                    writer.delete([document.name for document in own])
+        """Its rules and exclusions stay, so that adding it again, or a folder above it, widens nothing."""
+        with text_turn(self._store, tidy_thoroughly=True):
+            fill_in(self._store)
+            with self._store.view() as view:
+                others = {source.location: source for source in view.sources()}
+                if not (removed := others.pop(location, None)):
+                    raise _not_a_source(location, others.values())
+                own, rules = [d for d in view.documents() if d.source == location], Rules(view.rules())
+                outer = [
+                    s for s in others.values() if s.is_local and removed.is_local and is_within(location, s.location)
+                ]
+                heir = max((source.location for source in outer), key=len, default=None)
+                names = [document.name for document in own]
+                traces = [] if heir else Inheritance(self._store, rules).traces_of(names)
+                with self._store.write() as writer:
+                    writer.delete_source(location)
+                    labeller = Labeller(others.values(), rules)
+                    if heir:
+                        relabel(view, writer, labeller)
+                        for document in own:
+                            writer.describe(labeller.labelled(replace(document, source=heir)))
+                    else:
+                        writer.delete(names)
+                        writer.save_imprints(traces)
         if heir:
             return self.sync(_overlapping([others[heir]], others.values()), retry=False, reported=[removed])
-        return Report(removed=tuple(document.name for document in own))
-
-    def exclude(self, name: str) -> Report:
-        with text_turn(self._store), self._store.view() as view, self._store.write() as writer:
-            document = view.document(name)
-            for source in (source for source in view.sources() if document and source.location == document.source):
-                skipped = (*source.skipped, Problem(name, EXCLUDED))
-                writer.save_source(replace(source, excluded=(*source.excluded, name), skipped=skipped))
-            writer.delete([name])
-        return Report(removed=(name,))
+        return Report(removed=tuple(names))
 
     def _sync(self, chosen: Chosen, *, retry: bool, reported: Sequence[SourceRecord]) -> tuple[Report, list[str]]:
         """Also the `put` documents that were made under another recipe."""
         use_embedder(self._store, self._preparer.embedder)
+        fill_in(self._store)
         recipe = self._preparer.recipe
         with self._store.view() as view:
             before = {source.location: source for source in view.sources()}
             inventory, labeller = view.inventory([s.location for s in before.values() if chosen(s)]), labeller_of(view)
             outdated = view.put_under_other_recipes(recipe)
             again = {d.name for d in view.documents(troubled=True) if retry and _is_worth_retrying(d)}
-        excluded = {name for source in before.values() for name in source.excluded}
         revived = [(record, self._revive(record)) for record in before.values() if chosen(record)]
-        plan = make_plan(
-            [(record, source) for record, source in revived if source],
-            inventory,
-            recipe,
-            again,
-            excluded,
-            self._put_among,
-        )
+        reached = [(record, source) for record, source in revived if source]
+        plan = make_plan(reached, inventory, recipe, again, self._put_among)
         new_sources = {location for location, source in before.items() if source.synced is None}
         report = Applier(self._store, self._preparer, labeller, plan, new_sources, again, self._progress).run(
             self._readers
         )
+        remember_folders(self._store, labeller.rules)
         # A folder is checked at every question, and saving the time of that would make each one a write.
         is_timed = self._store.is_shared and (retry or report.has_changes)
         self._save_sources(plan.sources, before, {record.location: source for record, source in revived}, is_timed)
@@ -188,18 +203,23 @@ class Indexer:
 
     def _with_troubles(self, report: Report, scanned: list[SourceRecord], reported: Sequence[SourceRecord]) -> Report:
         with self._store.view() as view:
-            problems, skipped = troubles(view, scanned)
+            (problems, skipped), held = troubles(view, scanned), held_documents(view.rules())
         if reported and all(source.is_local for source in reported):  # Not the folders around them.
             problems, skipped = (
                 tuple(found for found in listed if any(is_within(found.document, s.location) for s in reported))
                 for listed in (problems, skipped)
             )
         offline = tuple(Problem(source.location, source.offline) for source in scanned if source.offline)
-        return replace(report, problems=problems, skipped=skipped, offline=offline)
+        return replace(report, problems=problems, skipped=skipped, offline=offline, held=held)
 
 
 def _renewed(old: SourceRecord, new: SourceRecord) -> SourceRecord:
     """To add a source again keeps what is left out, and makes it this machine's."""
+    if old.options.get("query", "").split() != new.options.get("query", "").split():
+        raise UsageError(
+            f"{new.location} is read with another query, whose documents this one would replace. To keep both, "
+            f"give this one another --name. To replace it, first run: openbook remove {shell_word(new.location)}"
+        )
     kept = replace(old, metadata={**old.metadata, **new.metadata}, interval=new.interval or old.interval)
     return replace(kept, options=new.options, host=new.host, is_elsewhere=False)
 
@@ -232,6 +252,6 @@ def _not_a_source(location: str, sources: Collection[SourceRecord]) -> NotFoundE
     if outer := next((source for source in sources if source.is_local and is_within(location, source.location)), None):
         return NotFoundError(
             f"{location} is not a source, but a part of {outer.location}. "
-            "To leave it out, name it in an .openbookignore file there."
+            f"To take its text out, run: openbook exclude {shell_word(location)}"
         )
     return NotFoundError(f"{location} is not a source of this index. `openbook status` lists the sources.")

@@ -1,60 +1,34 @@
 """What a document is labelled with: the metadata that filters see, and the locks that callers must open."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePath
 
-from openbook.records import Metadata, Rule
+from openbook.access.rules import EXCLUDED, Rules
+from openbook.records import Metadata
 from openbook.sources.folder import is_within
 from openbook.store import SourceRecord, StoredDocument
-from openbook.store.globs import glob_matches
-from openbook.store.protocol import Locks
 
-
-def is_glob(path: str) -> bool:
-    return "*" in path
-
-
-def glob_covers(glob: str, name: str) -> bool:
-    """In any case, so that a rule on *.pdf does not leave SCAN.PDF open."""
-    return glob_matches(glob, name) or glob_matches(glob.lower(), name.lower())
+LEFT_OUT = "removed from the index; `openbook exclude --undo` brings it back"
 
 
 class Labeller:
-    def __init__(self, sources: Iterable[SourceRecord], rules: Iterable[Rule]) -> None:
+    def __init__(self, sources: Iterable[SourceRecord], rules: Rules) -> None:
         self._sources = {source.location: source for source in sorted(sources, key=lambda s: len(s.location))}
-        self._rules: dict[str, list[Rule]] = defaultdict(list)
-        self._globs: list[str] = []
-        self.groups: set[tuple[str, ...]] = set()
-        """The principals of each rule."""
-        for rule in rules:
-            self.add(rule)
-
-    @property
-    def has_rules(self) -> bool:
-        return bool(self._rules)
-
-    def add(self, rule: Rule) -> None:
-        if is_glob(rule.path) and not rule.inherited and rule.path not in self._globs:
-            self._globs.append(rule.path)
-        self._rules[rule.path].append(rule)
-        self.groups.add(rule.principals)
-
-    def inherited_by(self, name: str) -> list[Rule]:
-        return [rule for rule in self._rules.get(name, ()) if rule.inherited]
-
-    def locks(self, name: str, source: str | None, allow: tuple[str, ...] | None = None) -> Locks:
-        """Every rule that covers a document must be met, so where rules overlap the stricter wins."""
-        paths = (
-            [source, *_places(name), *(glob for glob in self._globs if glob_covers(glob, name))] if self._rules else []
-        )
-        groups = {rule.principals for path in paths for rule in self._rules.get(path or "", ())}
-        return tuple(sorted(groups if allow is None else groups | {allow}))
+        self.rules = rules
 
     def labelled(self, document: StoredDocument) -> StoredDocument:
-        locks = self.locks(document.name, document.source, document.allow)
+        """An excluded document keeps only its name, and what tells whether it has changed."""
+        d, locks = document, self.rules.locks(document.name, document.source)
+        if EXCLUDED in locks and not d.source:  # The index may be its only copy.
+            locks = tuple(group for group in locks if group != EXCLUDED)
+        if d.allow is not None:
+            locks = tuple(sorted({*locks, d.allow}))
+        if EXCLUDED in locks:
+            kept = StoredDocument(d.name, d.source, d.version, d.digest, d.recipe, d.reader, allow=d.allow)
+            return replace(kept, locks=locks, problem=LEFT_OUT, is_skipped=True)
+        if d.problem == LEFT_OUT:  # Without a recipe it is read again.
+            document = replace(document, recipe="")
         return replace(document, metadata=self._metadata(document), locks=locks)
 
     def _metadata(self, document: StoredDocument) -> Metadata:
@@ -71,11 +45,3 @@ class Labeller:
         else:
             layers = [observed, document.content_metadata, source.metadata if source else {}, document.given_metadata]
         return {key: value for layer in layers for key, value in layer.items() if value != "" and key != "path"}
-
-
-def _places(name: str) -> Iterator[str]:
-    """The name, and each folder above it."""
-    yield name
-    for separator in re.finditer(r"[/\\]", name):
-        yield name[: separator.start()]
-        yield name[: separator.end()]

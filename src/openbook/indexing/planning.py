@@ -13,7 +13,6 @@ from openbook.store import SourceRecord
 from openbook.store.protocol import Known
 
 _MOST_LISTED = 1000
-EXCLUDED = "removed from the index; add it by name to bring it back"
 
 
 class Job(NamedTuple):
@@ -25,6 +24,8 @@ class Job(NamedTuple):
 class Plan:
     jobs: list[Job] = field(default_factory=list)
     vanished: dict[str, Known] = field(default_factory=dict)
+    known: Mapping[str, Known] = field(default_factory=dict)
+    """What the index held of the scanned sources."""
     unchanged: int = 0
     sources: list[SourceRecord] = field(default_factory=list)
     """As they stand after the scan."""
@@ -35,10 +36,9 @@ def make_plan(
     inventory: Mapping[str, Known],
     recipe: str,
     retry: set[str],
-    excluded: set[str],
     put_among: Callable[[set[str]], set[str]],
 ) -> Plan:
-    plan = Plan()
+    plan = Plan(known=inventory)
     listed: dict[str, tuple[Source, Entry]] = {}
     kept: list[str] = []
     # A file that two sources list belongs to the inner one.
@@ -50,8 +50,6 @@ def make_plan(
         except SourceOfflineError as error:
             plan.sources.append(replace(record, offline=str(error)))
             continue
-        if excluded:
-            found = [Skipped(item.name, EXCLUDED) if item.name in excluded else item for item in found]
         entries = {item.name: (source, item) for item in found if isinstance(item, Entry)}
         # A text that was `put` may have no other copy, so it keeps its name.
         for name in put_among(entries.keys() - inventory.keys()):

@@ -24,6 +24,8 @@ def put(
     title: str | None,
     metadata: Metadata | None,
     allow: tuple[str, ...] | None,
+    *,
+    keeps_allow: bool = True,
 ) -> Report:
     with text_turn(store, [name]):
         use_embedder(store, preparer.embedder)
@@ -38,12 +40,12 @@ def put(
             given["modified"] = same or datetime.now(UTC).isoformat(timespec="seconds")
         if title := title or (str(before.given_metadata.get("title", "")) if before else ""):
             given["title"] = title
-        allow = before.allow if before and allow is None else allow
+        allow = before.allow if before and allow is None and keeps_allow else allow
         document = StoredDocument(name, None, digest=digest, given_metadata=given, allow=allow)
         document = _write(store, preparer, document, text, labeller, before)
     is_same = document == before
     return Report(
-        added=() if before else (name,),
+        added=(name,) if not before and (document.passages or isinstance(text, str)) else (),
         updated=(name,) if before and not is_same else (),
         unchanged=int(is_same),
         problems=(Problem(name, document.problem),) if document.problem else (),
@@ -85,16 +87,11 @@ def _write(
     else:
         with closing(ReadingPool(preparer, len(text))) as pool:
             prepared = pool.submit(document.name, text).result()
-    if (
-        before
-        and before.passages
-        and not prepared.passages
-        and before.digest != document.digest
-        and isinstance(text, bytes)
-    ):
+    is_refused = isinstance(text, bytes) and not prepared.passages and (not before or before.digest != document.digest)
+    if is_refused and before:
         raise ReadError(f"{document.name} {prepared.problem}. The earlier upload is kept.")
     document = labeller.labelled(filled(replace(document, recipe=preparer.recipe), prepared))
-    if document != before:
+    if document != before and not is_refused:
         with store.write() as writer:
             writer.replace(document, prepared.passages, text)
     return document

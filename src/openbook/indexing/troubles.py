@@ -1,7 +1,15 @@
 """Gathers what could not be read, and what was left out."""
 
-from openbook.records import Problem
+from collections.abc import Iterable
+
+from openbook.access.rules import HELD
+from openbook.records import Problem, Rule
 from openbook.store import SourceRecord, View
+
+
+def held_documents(rules: Iterable[Rule]) -> tuple[Problem, ...]:
+    held = sorted((rule.path, rule.origin or "a removed document") for rule in rules if rule.principals == HELD)
+    return tuple(Problem(name, f"may hold restricted text from {origin}") for name, origin in held)
 
 
 def troubles(

@@ -23,10 +23,10 @@ IN_PATH = f"{WHOLE_TERM}/"
 _LONGEST = 64
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002fa1f"
 # Scripts without spaces between words, and Korean, whose particles are joined on. Pairs of letters stand in for words.
-_UNSPACED = f"{_HAN}\u3005\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7af\u0e01-\u0eff\u1000-\u1049\u1780-\u17d3"
+UNSPACED = f"{_HAN}\u3005\u3041-\u30fa\u30fc-\u30ff\uac00-\ud7af\u0e01-\u0eff\u1000-\u1049\u1780-\u17d3"
 # Python's \w leaves out the vowel signs of Indic scripts.
-_LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|(_*{_LETTER}+(?:(?:[-./@]|::?|_+){_LETTER}+)*_*(?:\+\+|#(?!\w))?)")
+_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])"
+_TOKEN = re.compile(rf"([{UNSPACED}]+)|(_*{_LETTER}+(?:(?:[-./@]|::?|_+){_LETTER}+)*_*(?:\+\+|#(?!\w))?)")
 _WORD = re.compile(f"{_LETTER}+")
 _SNAKE = re.compile(r"[^-./@:]*_[^-./@:]*")
 _CASE_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")

@@ -93,7 +93,7 @@ def create_app(service: Service, hosts: Collection[str] = ()) -> FastAPI:
 
 def _caller_of(context: Context) -> tuple[Sequence[str], str]:
     request: Any = context.request_context.request
-    return request.state.token.principals, request.state.token.name
+    return request.state.token.principals, request.state.token.account
 
 
 async def _refused(request: Request, error: Exception) -> Response:

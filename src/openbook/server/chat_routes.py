@@ -67,7 +67,12 @@ async def complete(body: Completion, token: Caller, service: Served) -> dict[str
 
     def work(stop: threading.Event, on_text: Callable[[str], None] | None = None) -> Answer:
         return service.book.ask(
-            turns[-1].text(), history=history, principals=token.principals, asker=token.name, stop=stop, on_text=on_text
+            turns[-1].text(),
+            history=history,
+            principals=token.principals,
+            asker=token.account,
+            stop=stop,
+            on_text=on_text,
         )
 
     def chunks(piece: str | Answer) -> Iterator[str]:

@@ -1,16 +1,14 @@
 """The routes that show, add and remove documents."""
 
-from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
-from openbook.book.tokens import Token
+from openbook.book.tokens import UPLOADS, Token
 from openbook.errors import NotFoundError, UsageError
 from openbook.readers.pdf_view import page_picture
-from openbook.records import Problem, Report
+from openbook.records import Report
 from openbook.server import browsing
 from openbook.server.callers import Caller, Served
 from openbook.server.failures import Refusal
@@ -19,14 +17,13 @@ from openbook.server.shapes import Listing, Overview, Picture, Reading
 router = APIRouter(prefix="/api")
 Name = Annotated[str, Query(min_length=1, max_length=5000)]
 Position = Annotated[int, Query(ge=0, le=10**8)]
-_UPLOADS = "uploads/"
 _MOST_PROBLEMS = 100
 _FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
 def _uploads_of(token: Token) -> str:
     """Each token has its own, so that no upload can replace, or tell of, a document that its caller may not see."""
-    return f"{_UPLOADS}{token.name}/"
+    return f"{UPLOADS}{token.account}/"
 
 
 @router.get("/status")
@@ -80,7 +77,7 @@ async def original(name: Name, token: Caller, service: Served) -> Response:
 
     def fetch(_: object) -> bytes:
         found = service.book.document(name, principals=token.principals)
-        if not found.name.startswith(_UPLOADS):
+        if not found.name.startswith(UPLOADS):
             raise Refusal(403, "Only uploads can be downloaded.")
         return service.book.original(found.name, principals=token.principals)
 
@@ -109,22 +106,14 @@ async def upload(
     name, data = _uploads_of(token) + file, await request.body()
     readers = None if everyone else [*(allow or ()), token.principals[-1]]
 
-    def is_seen(principals: Sequence[str] | None) -> bool:
-        with suppress(NotFoundError, UsageError):
-            return service.book.document(name, principals=principals).name == name
-        return False
-
     def keep(_: object) -> Report:
-        if is_seen(None) and not is_seen(token.principals):
-            raise Refusal(403, "The index's owner has restricted your upload of that name. Choose another.")
-        report = service.book.upload(name, data, allow=readers, embed=False)
-        if everyone and not report.added:
-            service.book.allow(name, None)
-        hidden = (
-            () if is_seen(token.principals) else (Problem(name, "falls under an access rule that hides it from you"),)
-        )
+        if not service.book.may_read(name, token.principals):
+            raise Refusal(403, "An access rule would hide an upload of that name from you, so it was not stored.")
+        report = service.book.upload(name, data, allow=readers, everyone=everyone, embed=False)
+        if not (report.added or report.updated or report.unchanged):
+            raise Refusal(422, f"It was not stored: {report.problems[0].reason}.")
         # The report's counts are of the whole index.
-        return Report(report.added, report.updated, unchanged=report.unchanged, problems=report.problems + hidden)
+        return Report(report.added, report.updated, unchanged=report.unchanged, problems=report.problems)
 
     return await service.changes.run(keep)
 

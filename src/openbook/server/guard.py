@@ -18,6 +18,7 @@ MOST_BODY = 1_000_000
 MOST_UPLOAD = 50_000_000
 _UPLOADS_AT_ONCE = 4
 _BODY_SECONDS = 30  # Between two pieces of it.
+_NEW_TOKEN = "The index's owner makes one with `openbook token create NAME`, and `--role admin` for an admin."
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -84,7 +85,7 @@ class Guard:
                 return token
         except StoreError:  # Its message names the database, and this caller is nobody yet.
             raise Refusal(503, "The index cannot be reached.") from None
-        raise Refusal(401, "This needs a valid token, as `Authorization: Bearer TOKEN`. `openbook token` makes one.")
+        raise Refusal(401, f"This needs a valid token, as `Authorization: Bearer TOKEN`. {_NEW_TOKEN}")
 
     async def _while_connected(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """The route is cancelled when its client leaves, and that stops its work."""

@@ -18,7 +18,7 @@ router = APIRouter(prefix="/api")
 
 
 def _log(service: Service, token: Token) -> Logbook:
-    return service.book.log(principals=token.principals, asker=token.name)
+    return service.book.log(principals=token.principals, asker=token.account)
 
 
 @router.post("/search")
@@ -34,7 +34,7 @@ async def ask(body: Ask, token: Caller, service: Served) -> Answer | Response:
 
     def work(stop: threading.Event, on_text: Callable[[str], None] | None = None) -> Answer:
         asking = body.model_dump(exclude={"stream"})
-        return service.book.ask(**asking, principals=token.principals, asker=token.name, stop=stop, on_text=on_text)
+        return service.book.ask(**asking, principals=token.principals, asker=token.account, stop=stop, on_text=on_text)
 
     if not body.stream:
         return await service.answers.run(work)

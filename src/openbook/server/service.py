@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from openbook.book import Book
 from openbook.errors import OpenbookError
-from openbook.records import Progress
+from openbook.records import Problem, Progress
 from openbook.server.lanes import Lane
 from openbook.settings import usable_cores
 
@@ -48,13 +48,16 @@ class Service:
             watcher.join(10)
 
     def _watch(self, stop: threading.Event) -> None:
-        said = ""
+        said, held = "", set[Problem]()
         while not stop.is_set():
             try:
                 for report in self.book.watch(stop):
                     said = ""
                     for source in report.offline:
                         log.warning("The source %s is offline: %s.", source.document, source.reason)
+                    for found in set(report.held) - held:
+                        log.warning("%s is held for the owner alone. See `openbook status`.", found.document)
+                    held = set(report.held)
             except Exception as error:  # Whatever it was, a server that no longer syncs would go stale in silence.
                 if said != (said := str(error)):
                     is_bug = not isinstance(error, OpenbookError)

@@ -2,18 +2,21 @@
 
 import hashlib
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from openbook.errors import ReadError, SourceOfflineError
-from openbook.paths import is_link
+from openbook.paths import birth_of, is_link
 from openbook.settings import INDEX_FILE, INDEX_FOLDER
 from openbook.sources.ignoring import IGNORE_FILES, IgnoreRules, reason_by_name
 from openbook.sources.protocol import MOST_BYTES, Entry, Skipped, Unreadable
 
 _FOREIGN_FOLDERS = {INDEX_FILE: "an openbook index", "pyvenv.cfg": "a tool's own folder"}  # By a file in them.
+_LOCAL_VERSION = re.compile(r"\d+ \d+ -?\d+ \d+")
 _SECOND = 1_000_000_000
 _FINE_TICK = 20_000_000  # A kernel's clock for file times moves only every few milliseconds.
 # A file that was swapped for a link or a pipe after the scan must neither be followed nor block.
@@ -35,6 +38,24 @@ def _version(found: os.stat_result) -> str:
 
 def inode_of(version: str | None) -> str | None:
     return version.partition(" ")[0] if version else None
+
+
+class FileFacts(NamedTuple):
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+
+def facts_of(version: str | None) -> FileFacts | None:
+    """None for the version of anything but a local file."""
+    return FileFacts(*map(int, version.split())) if version and _LOCAL_VERSION.fullmatch(version) else None
+
+
+def is_same_file(name: str, version: str | None, earlier_version: str | None) -> bool:
+    """A deleted file's inode is soon given to a new one, but that is born after the other's last change."""
+    now, then = facts_of(version), facts_of(earlier_version)
+    return bool(now and then and now.inode == then.inode and (born := birth_of(name)) and born <= then.changed)
 
 
 def read_file(name: str) -> tuple[bytes, str | None, float]:

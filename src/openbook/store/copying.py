@@ -31,6 +31,7 @@ def copy_index(source: Store, target: Store) -> None:
                     keys = [vector_key(found.passage) for found, has in zip(batch, has_vector, strict=True) if has]
                     if embedder and keys:
                         writer.save_vectors(embedder.identity, keys, vectors)
-            writer.save_removed_locks(view.removed_locks())
+            writer.save_imprints(view.imprints())
+            writer.save_folders(view.folders())
     for entry in reversed(source.ledger.entries()):
         target.ledger.put(entry.kind, entry.key, entry.record, owner=entry.owner)

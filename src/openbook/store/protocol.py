@@ -10,7 +10,8 @@ from openbook.models import Vectors
 from openbook.records import Metadata, Passage, Problem, Rule
 from openbook.store.filters import Condition
 
-Locks = tuple[tuple[str, ...], ...]
+Group = tuple[str, ...]
+Locks = tuple[Group, ...]
 """Who may see a document: a caller needs one principal out of each of these groups."""
 TermGroups = Sequence[frozenset[str]]
 
@@ -25,6 +26,7 @@ class Scope:
     withheld: frozenset[str] = frozenset()
     """Documents whose stored text is known to be out of date."""
     include_offline: bool = True
+    include_put: bool = True
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,6 @@ class SourceRecord:
     """How many seconds a watch leaves between its scans."""
     skipped: tuple[Problem, ...] = ()
     problems: tuple[Problem, ...] = ()
-    excluded: tuple[str, ...] = ()
-    """Its documents that were removed from the index, and must not come back."""
     host: str = ""
     """In an index that machines share: the one that has this folder."""
     is_elsewhere: bool = False
@@ -94,6 +94,25 @@ class Known(NamedTuple):
     source: str | None
     version: str | None
     recipe: str
+
+
+class Imprint(NamedTuple):
+    """What a document with locks is known again by. It outlasts the document, so it holds no text."""
+
+    name: str | None
+    """None once the document has left the index."""
+    place: str
+    """A hash of its name."""
+    digest: str
+    version: str | None
+    locks: Locks
+    ends: tuple[int, int]
+    """The hashes of its first and last phrase."""
+    hashes: bytes
+    """Those of all its phrases."""
+    former: bytes = b""
+    """Those of the phrases that have been edited out of it."""
+    id: int | None = None
 
 
 class Stored(NamedTuple):
@@ -161,6 +180,9 @@ class View(Protocol):
 
     def put_under_other_recipes(self, recipe: str) -> list[str]: ...
 
+    def names(self) -> list[str]:
+        """Of all documents, in order."""
+
     def document(self, name: str) -> StoredDocument | None: ...
 
     def documents(self, *, troubled: bool = False, digest: str | None = None) -> list[StoredDocument]:
@@ -201,8 +223,16 @@ class View(Protocol):
     def vectors_of(self, ids: Sequence[int]) -> tuple[list[bool], Vectors]:
         """Which of these passages have a vector, and a row for each of those."""
 
-    def removed_locks(self, digest: str | None = None) -> dict[str, Locks]:
-        """The restrictions that removed or edited documents had, by the digest of their bytes: all, or just one."""
+    def imprints(self, *, removed: bool = False) -> list[Imprint]:
+        """All, or those of the documents that have left. Like the next three, it is for the owner alone."""
+
+    def imprint(self, name: str) -> Imprint | None: ...
+
+    def without_hashes(self) -> list[str]:
+        """The documents whose imprints a migration has left to be made."""
+
+    def folders(self, identities: Collection[str] | None = None) -> dict[str, str]:
+        """The last known names of the folders that hold restricted files, by identity: all, or these."""
 
 
 class Writer(Protocol):
@@ -216,7 +246,8 @@ class Writer(Protocol):
     def describe(self, document: StoredDocument) -> None:
         """Change what is known about a document whose passages stay."""
 
-    def delete(self, names: Collection[str]) -> None: ...
+    def delete(self, names: Collection[str]) -> None:
+        """Their imprints stay, without their names."""
 
     def save_source(self, source: SourceRecord) -> None: ...
 
@@ -226,7 +257,12 @@ class Writer(Protocol):
 
     def delete_rules(self, rules: Iterable[Rule]) -> None: ...
 
-    def save_removed_locks(self, locks: Mapping[str, Locks]) -> None: ...
+    def save_imprints(self, imprints: Iterable[Imprint]) -> None:
+        """Each takes the place of the one with its name."""
+
+    def delete_imprints(self, imprints: Iterable[Imprint]) -> None: ...
+
+    def save_folders(self, names: Mapping[str, str]) -> None: ...
 
     def use_embedder(self, embedder: EmbedderRecord) -> None:
         """Drops every vector if the identity is new."""

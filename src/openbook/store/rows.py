@@ -3,15 +3,17 @@
 import hashlib
 import json
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 from openbook.language.names import file_name, names_of, path_parts
 from openbook.language.terms import IN_PATH, Analyzer
-from openbook.records import Passage, Problem, Span
-from openbook.store.protocol import Locks, SourceRecord, StoredDocument
+from openbook.records import Passage, Problem, Rule, Span
+from openbook.store.protocol import Imprint, Locks, SourceRecord, StoredDocument
 from openbook.store.sql import Connection
 
 DOCUMENT_COLUMNS = "name, source, version, recipe, digest, language, passages, locks, problem, record"
+IMPRINT_COLUMNS = "name, place, digest, version, locks, first, last, hashes, former"
 _IN_RECORD = ("reader", "title", "content_metadata", "given_metadata", "metadata", "allow", "is_skipped")
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
@@ -66,7 +68,7 @@ class Codec:
         )
 
     def source_row(self, source: SourceRecord) -> tuple[Any, ...]:
-        record: dict[str, Any] = asdict(source) | {"excluded": [self.pack(name) for name in source.excluded]}
+        record: dict[str, Any] = asdict(source)
         del record["is_elsewhere"]
         for key in ("skipped", "problems"):
             record[key] = [(self.pack(found.document), found.reason) for found in getattr(source, key)]
@@ -76,10 +78,28 @@ class Codec:
         fields = json.loads(record)
         for key in ("skipped", "problems"):
             fields[key] = tuple(Problem(self.unpack(name), reason) for name, reason in fields[key])
-        fields["excluded"] = tuple(map(self.unpack, fields.get("excluded", ())))
         return SourceRecord(self.unpack(location), **fields)
 
+    def rule_row(self, rule: Rule) -> tuple[Any, ...]:
+        return self.pack(rule.path), to_json(rule.principals), rule.inherited, self.pack(rule.origin), rule.is_exact
 
+    def rule(self, row: tuple[Any, ...]) -> Rule:
+        path, principals, inherited, origin, is_exact = row
+        return Rule(
+            self.unpack(path), tuple(json.loads(principals)), bool(inherited), self.unpack(origin), bool(is_exact)
+        )
+
+    def imprint_row(self, imprint: Imprint) -> tuple[Any, ...]:
+        name, place, digest, version, locks, ends, hashes, former, _ = imprint
+        return name and self.pack(name), place, digest, version, to_json(locks), *ends, hashes, former
+
+    def imprint(self, row: tuple[Any, ...]) -> Imprint:
+        name, place, digest, version, locks, first, last, hashes, former, number = row
+        name = name and self.unpack(name)
+        return Imprint(name, place, digest, version, locks_from(locks), (first, last), hashes or b"", former, number)
+
+
+@lru_cache(1024)
 def locks_from(stored: str | None) -> Locks:
     return tuple(map(tuple, json.loads(stored))) if stored else ()
 

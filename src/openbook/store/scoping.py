@@ -17,6 +17,8 @@ def scope_clause(db: Connection, scope: Scope, dialect: Dialect, codec: Codec) -
     clauses = [_condition(condition, dialect) for condition in scope.conditions]
     if scope.principals is not None:
         clauses.append((f"(locks IS NULL OR {dialect.is_unlocked})", [to_json(sorted(scope.principals))]))
+    if not scope.include_put:
+        clauses.append(("source IS NOT NULL", []))
     if scope.withheld:
         clauses.append((f"NOT name {dialect.is_text_among}", [to_json([codec.pack(name) for name in scope.withheld])]))
     if not scope.include_offline and db.execute("SELECT 1 FROM sources WHERE withheld").fetchone():

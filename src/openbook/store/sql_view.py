@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from openbook.records import Rule
 from openbook.store import rows
-from openbook.store.protocol import EmbedderRecord, Known, Locks, Scope, SourceRecord, Stored, StoredDocument
+from openbook.store.protocol import EmbedderRecord, Imprint, Known, Scope, SourceRecord, Stored, StoredDocument
 from openbook.store.scoping import EVERYTHING, scope_clause
 from openbook.store.sql import Connection, Dialect, Rows
 
@@ -71,9 +71,7 @@ class SqlView:
         if self._scope.principals is not None or self._scope.conditions:
             seen = self._remembered("sources", lambda: {s.location for s in sources if self._has_documents_of(s)})
             sources = [
-                replace(source, options={}, skipped=(), problems=(), excluded=())
-                for source in sources
-                if source.location in seen
+                replace(source, options={}, skipped=(), problems=()) for source in sources if source.location in seen
             ]
         return sorted(map(self._located, sources), key=lambda source: source.location)
 
@@ -84,10 +82,11 @@ class SqlView:
         return source
 
     def rules(self) -> list[Rule]:
-        stored: Iterable[Any] = self._db.execute("SELECT * FROM rules") if self._scope.principals is None else []
-        return [
-            Rule(self._codec.unpack(path), tuple(json.loads(who)), bool(inherited)) for path, who, inherited in stored
-        ]
+        found = self._for_owner("SELECT path, principals, inherited, origin, is_exact FROM rules")
+        return list(map(self._codec.rule, found))
+
+    def _for_owner(self, statement: str, *values: Any) -> Iterable[Any]:
+        return self._db.execute(statement, values) if self._scope.principals is None else ()
 
     def put_among(self, names: Collection[str]) -> set[str]:
         where, listed = f"name {self._dialect.is_text_among}", rows.to_json(list(map(self._codec.pack, names)))
@@ -112,6 +111,9 @@ class SqlView:
             unpack(name): Known(locations.get(source, source), version, recipe)
             for name, source, version, recipe in self._select("name, source, version, recipe", *where)
         }
+
+    def names(self) -> list[str]:
+        return sorted(self._codec.unpack(name) for (name,) in self._select("name"))
 
     def document(self, name: str) -> StoredDocument | None:
         row = self._select(rows.DOCUMENT_COLUMNS, "name = ?", self._codec.pack(name)).fetchone()
@@ -145,7 +147,26 @@ class SqlView:
             Stored(at, self._documents[found[at][0]], found[at][1], rows.passage_from(*found[at][2:])) for at in ids
         ]
 
-    def removed_locks(self, digest: str | None = None) -> dict[str, Locks]:
-        where, values = ("WHERE digest = ?", [digest]) if digest is not None else ("", [])
-        found = self._db.execute(f"SELECT digest, locks FROM removed_locks {where}", values)
-        return {known: rows.locks_from(locks) for known, locks in found if self._scope.principals is None}
+    def imprints(self, *, removed: bool = False) -> list[Imprint]:
+        statement = (
+            f"SELECT {rows.IMPRINT_COLUMNS}, id FROM imprints {'WHERE name IS NULL' if removed else ''} ORDER BY id"
+        )
+        return list(map(self._codec.imprint, self._for_owner(statement)))
+
+    def imprint(self, name: str) -> Imprint | None:
+        found = self._for_owner(
+            f"SELECT {rows.IMPRINT_COLUMNS}, id FROM imprints WHERE name = ?", self._codec.pack(name)
+        )
+        return next(map(self._codec.imprint, list(found)), None)
+
+    def without_hashes(self) -> list[str]:
+        found = self._for_owner("SELECT name FROM imprints WHERE hashes IS NULL AND name IS NOT NULL")
+        return [self._codec.unpack(name) for (name,) in found]
+
+    def folders(self, identities: Collection[str] | None = None) -> dict[str, str]:
+        statement = "SELECT identity, name FROM folders"
+        among = f"{statement} WHERE identity {self._dialect.is_text_among}"
+        found = (
+            self._for_owner(statement) if identities is None else self._for_owner(among, rows.to_json(list(identities)))
+        )
+        return {identity: self._codec.unpack(name) for identity, name in found}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from openbook.records import Rule
 from openbook.store import rows
-from openbook.store.protocol import Locks, SourceRecord, StoredDocument
+from openbook.store.protocol import Imprint, SourceRecord, StoredDocument
 from openbook.store.sql import Connection
 from openbook.store.values import as_number, as_period, as_text
 
@@ -22,6 +22,7 @@ class SqlWriter:
             if (number := self._empty(name)) is not None:
                 self._db.execute("DELETE FROM facts WHERE document = ?", (number,))
                 self._db.execute("DELETE FROM documents WHERE id = ?", (number,))
+                self._db.execute("UPDATE imprints SET name = NULL WHERE name = ?", (self._codec.pack(name),))
 
     def save_source(self, source: SourceRecord) -> None:
         update = "UPDATE SET withheld = excluded.withheld, record = excluded.record"
@@ -33,18 +34,26 @@ class SqlWriter:
         self._db.execute("DELETE FROM sources WHERE location = ?", (self._codec.pack(location),))
 
     def save_rules(self, rules: Iterable[Rule]) -> None:
-        self._db.executemany("INSERT INTO rules VALUES (?, ?, ?) ON CONFLICT DO NOTHING", map(self._rule_row, rules))
+        statement = "INSERT INTO rules VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        self._db.executemany(statement, map(self._codec.rule_row, rules))
 
     def delete_rules(self, rules: Iterable[Rule]) -> None:
         statement = "DELETE FROM rules WHERE path = ? AND principals = ? AND inherited = ?"
-        self._db.executemany(statement, map(self._rule_row, rules))
+        self._db.executemany(statement, (self._codec.rule_row(rule)[:3] for rule in rules))
 
-    def save_removed_locks(self, locks: Mapping[str, Locks]) -> None:
-        statement = "INSERT INTO removed_locks VALUES (?, ?) ON CONFLICT (digest) DO UPDATE SET locks = excluded.locks"
-        self._db.executemany(statement, ((digest, rows.to_json(groups)) for digest, groups in locks.items()))
+    def save_imprints(self, imprints: Iterable[Imprint]) -> None:
+        stored = list(map(self._codec.imprint_row, imprints))
+        self._db.executemany("DELETE FROM imprints WHERE name = ?", (row[:1] for row in stored if row[0]))
+        self._db.executemany(
+            f"INSERT INTO imprints ({rows.IMPRINT_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", stored
+        )
 
-    def _rule_row(self, rule: Rule) -> tuple[str, str, bool]:
-        return self._codec.pack(rule.path), rows.to_json(rule.principals), rule.inherited
+    def delete_imprints(self, imprints: Iterable[Imprint]) -> None:
+        self._db.executemany("DELETE FROM imprints WHERE id = ?", ((imprint.id,) for imprint in imprints))
+
+    def save_folders(self, names: Mapping[str, str]) -> None:
+        statement = "INSERT INTO folders VALUES (?, ?) ON CONFLICT (identity) DO UPDATE SET name = excluded.name"
+        self._db.executemany(statement, ((key, self._codec.pack(name)) for key, name in sorted(names.items())))
 
     def _save(self, document: StoredDocument) -> int:
         updated = rows.DOCUMENT_COLUMNS.replace("passages, ", "")
@@ -69,14 +78,10 @@ class SqlWriter:
 
     def _empty(self, name: str) -> int | None:
         """Take all of a document's text out of the index, and return its id."""
-        found = self._db.execute("SELECT id, digest, locks FROM documents WHERE name = ?", (self._codec.pack(name),))
+        found = self._db.execute("SELECT id FROM documents WHERE name = ?", (self._codec.pack(name),))
         if not (row := found.fetchone()):
             return None
-        number, digest, locks = row
-        if locks:
-            self.save_removed_locks({digest: rows.locks_from(locks)})
-        else:
-            self._db.execute("DELETE FROM removed_locks WHERE digest = ?", (digest,))
+        [number] = row
         self._remove_passages(number)
         self._db.execute("DELETE FROM originals WHERE document = ?", (number,))
         return int(number)

@@ -7,7 +7,15 @@ from pathlib import Path
 from openbook.sources.folder import is_within
 from openbook.store.rows import Codec, get_meta, set_meta
 
-_PATHS = (("documents", "name"), ("sources", "location"), ("documents", "source"), ("rules", "path"))
+_PATHS = (
+    ("documents", "name"),
+    ("sources", "location"),
+    ("documents", "source"),
+    ("rules", "path"),
+    ("rules", "origin"),
+    ("imprints", "name"),
+    ("folders", "name"),
+)
 _MARK = "\x01"  # No stored name holds a control character of its own at the start.
 
 
@@ -43,9 +51,11 @@ def settle(db: sqlite3.Connection, home: Home) -> None:
     if old == str(home.folder):
         return
     set_meta(db, "home", str(home.folder))
-    for path, principals in db.execute("SELECT path, principals FROM rules").fetchall():
+    for path, principals in db.execute("SELECT path, principals FROM rules WHERE NOT is_exact").fetchall():
         if old and is_within(old, path):
-            db.execute("INSERT OR IGNORE INTO rules VALUES (?, ?, 1)", (home.pack(str(home.folder)), principals))
+            db.execute(
+                "INSERT OR IGNORE INTO rules VALUES (?, ?, 1, ?, 0)", (home.pack(str(home.folder)), principals, path)
+            )
     db.create_function("packed", 1, lambda path: path and home.pack(path), deterministic=True)
     for table, column in _PATHS:
         db.execute(f"UPDATE OR IGNORE {table} SET {column} = packed({column}) WHERE {column} != packed({column})")

@@ -53,6 +53,38 @@ CREATE TABLE without_vector (id INTEGER PRIMARY KEY);
 CREATE TABLE spare_vectors (vector_key BLOB PRIMARY KEY, scale REAL NOT NULL, vector BLOB NOT NULL);
 """
 
+_SECOND = r"""
+CREATE TABLE folders (identity TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE imprints (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT UNIQUE,
+    place TEXT NOT NULL DEFAULT '',
+    digest TEXT NOT NULL,
+    version TEXT,
+    locks TEXT NOT NULL,
+    first INTEGER NOT NULL DEFAULT 0,
+    last INTEGER NOT NULL DEFAULT 0,
+    hashes BLOB,
+    former BLOB NOT NULL DEFAULT x''
+);
+CREATE INDEX imprints_without_hashes ON imprints (name) WHERE hashes IS NULL AND name IS NOT NULL;
+INSERT INTO imprints (name, digest, version, locks)
+    SELECT name, digest, version, locks FROM documents WHERE locks IS NOT NULL AND source IS NOT NULL;
+INSERT INTO imprints (digest, locks)
+    SELECT digest, locks FROM removed_locks WHERE EXISTS (SELECT 1 FROM rules WHERE instr(locks, principals));
+DROP TABLE removed_locks;
+
+ALTER TABLE rules ADD COLUMN origin TEXT NOT NULL DEFAULT '';
+ALTER TABLE rules ADD COLUMN is_exact INTEGER NOT NULL DEFAULT 0;
+UPDATE rules SET is_exact = 1 WHERE inherited AND path IN (SELECT name FROM documents);
+INSERT OR IGNORE INTO rules SELECT value, '["\u0001excluded"]', 0, '', 1 FROM sources, json_each(record, '$.excluded');
+UPDATE sources SET record = json_remove(record, '$.excluded');
+-- An uploader always allows their own token, so a list without it is the owner's.
+INSERT OR IGNORE INTO rules SELECT name, json_extract(record, '$.allow'), 0, '', 1 FROM documents
+    WHERE source IS NULL AND name GLOB 'uploads/*/*' AND json_type(record, '$.allow') = 'array'
+    AND NOT instr(locks, '"token:' || substr(name, 9, instr(substr(name, 9), '/') - 1) || '"');
+"""
+
 DERIVED = {
     "roster_slabs": "(id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL)",
     "vector_slabs": "(id INTEGER PRIMARY KEY, generation INTEGER NOT NULL, data BLOB NOT NULL)",
@@ -64,6 +96,6 @@ DERIVED = {
 BY_SOURCE = "CREATE INDEX IF NOT EXISTS documents_by_source ON documents (source, recipe)"
 """It only saves time, so it is no part of the format."""
 
-MIGRATIONS = (_FIRST,)
+MIGRATIONS = (_FIRST, _SECOND)
 """The n-th takes an index from format n - 1 to n. A released one is never edited."""
 FORMAT = len(MIGRATIONS)

@@ -73,7 +73,39 @@ CREATE TABLE entries (
 CREATE INDEX ON entries (kind, id);
 """
 
-MIGRATIONS = (_FIRST,)
+_SECOND = r"""
+CREATE TABLE folders (identity text PRIMARY KEY, name text NOT NULL);
+CREATE TABLE imprints (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name text COLLATE "C" UNIQUE,
+    place text NOT NULL DEFAULT '',
+    digest text NOT NULL,
+    version text,
+    locks text NOT NULL,
+    first bigint NOT NULL DEFAULT 0,
+    last bigint NOT NULL DEFAULT 0,
+    hashes bytea,
+    former bytea NOT NULL DEFAULT ''
+);
+CREATE INDEX ON imprints (name) WHERE hashes IS NULL AND name IS NOT NULL;
+INSERT INTO imprints (name, digest, version, locks)
+    SELECT name, digest, version, locks FROM documents WHERE locks IS NOT NULL AND source IS NOT NULL;
+INSERT INTO imprints (digest, locks)
+    SELECT digest, locks FROM removed_locks WHERE EXISTS (SELECT 1 FROM rules WHERE strpos(locks, principals) > 0);
+DROP TABLE removed_locks;
+
+ALTER TABLE rules ADD COLUMN origin text NOT NULL DEFAULT '', ADD COLUMN is_exact boolean NOT NULL DEFAULT false;
+UPDATE rules SET is_exact = true WHERE inherited AND path IN (SELECT name FROM documents);
+INSERT INTO rules SELECT json_array_elements_text(record::json -> 'excluded'), '["\u0001excluded"]', false, '', true
+    FROM sources ON CONFLICT DO NOTHING;
+UPDATE sources SET record = (record::jsonb - 'excluded')::text;
+-- An uploader always allows their own token, so a list without it is the owner's.
+INSERT INTO rules SELECT name, (record::json -> 'allow')::text, false, '', true FROM documents
+    WHERE source IS NULL AND name ~ '^uploads/.+/' AND json_typeof(record::json -> 'allow') = 'array'
+    AND strpos(locks, '"token:' || split_part(name, '/', 2) || '"') = 0 ON CONFLICT DO NOTHING;
+"""
+
+MIGRATIONS = (_FIRST, _SECOND)
 """The n-th takes an index from format n - 1 to n. A released one is never edited."""
 FORMAT = len(MIGRATIONS)
 

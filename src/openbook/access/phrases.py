@@ -1,0 +1,87 @@
+"""A text as the hashes of its phrases: each three words in a row, or a whole line if it has fewer.
+
+No phrase spans two lines, so a table whose rows are sorted anew has the same ones. Case, punctuation and markup do not
+count, so neither does the file's format. The hashes are stored, so a change here needs a migration.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import batched
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from openbook.language.terms import UNSPACED, fold
+from openbook.records import Passage
+
+Hashes = NDArray[np.uint32]
+Mask = NDArray[np.bool_]
+NO_HASHES: Hashes = np.zeros(0, "<u4")
+
+_PLAIN = bytes(
+    byte if byte > 127 or byte == 10 else ord(chr(byte).lower()) if chr(byte).isalnum() else 32 for byte in range(256)
+)
+_SIGN = re.compile(r"[^\w\x00-\x7f]+")
+_LETTER_AS_WORD = re.compile(f"[{UNSPACED}]")
+_GAP = crc32(b"|")
+_FIRST, _SECOND = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B)
+_PASSAGES_AT_ONCE = 1000
+_SHOWN = 120  # characters
+
+
+class Phrases:
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self._passages = passages
+        parts = [_hashed(_joined(batch))[0] for batch in batched(passages, _PASSAGES_AT_ONCE, strict=False)]
+        self.in_order: Hashes = parts[0] if len(parts) == 1 else np.concatenate([NO_HASHES, *parts])
+        self._sizes = [len(part) for part in parts]
+
+    @cached_property
+    def distinct(self) -> Hashes:
+        """Sorted."""
+        return distinct(self.in_order)
+
+    def text_from(self, position: int) -> str:
+        """Some words that start about at this phrase."""
+        batch = int(np.searchsorted(np.cumsum(self._sizes), position, side="right"))
+        text = _joined(self._passages[batch * _PASSAGES_AT_ONCE :][:_PASSAGES_AT_ONCE])
+        _, is_start, is_gap = _hashed(text)
+        numbers, position = (np.cumsum(is_gap) // 2 - 1)[2:-2][is_start], position - sum(self._sizes[:batch])
+        first, stop = np.searchsorted(numbers, [numbers[position], numbers[position] + 1])
+        lines = text.split("\n")[numbers[position] :]
+        return "\n".join(lines[:_SHOWN])[len(lines[0]) * (position - first) // (stop - first + 2) :][:_SHOWN]
+
+
+def _joined(passages: Sequence[Passage]) -> str:
+    return "\n".join(passage.text for passage in passages)
+
+
+def _hashed(text: str) -> tuple[Hashes, Mask, Mask]:
+    """Also which words start a phrase, and which are the two gaps that stand between lines."""
+    if not text.isascii():
+        text = _LETTER_AS_WORD.sub(r" \g<0> ", _SIGN.sub(" ", fold(text).casefold()))
+    words = f"\n{text}\n".encode(errors="replace").translate(_PLAIN).replace(b"\n", b" | | ").split()
+    each = np.fromiter(map(crc32, words), "<u4", len(words))
+    is_gap = each == _GAP
+    is_start = ~is_gap[2:-2] & (is_gap[1:-3] | ~is_gap[4:] & ~is_gap[3:-1])
+    return (each[2:-2] * _FIRST + each[3:-1] * _SECOND + each[4:])[is_start], is_start, is_gap
+
+
+def distinct(*parts: Hashes) -> Hashes:
+    ordered = np.sort(parts[0] if len(parts) == 1 else np.concatenate(parts))
+    is_new = np.ones(len(ordered), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_new]
+
+
+def among(hashes: Hashes, ordered: Hashes) -> Mask:
+    if not len(ordered):
+        return np.zeros(len(hashes), bool)
+    found: Mask = ordered.take(np.searchsorted(ordered, hashes), mode="clip") == hashes
+    return found
+
+
+def unpacked(stored: bytes | None) -> Hashes:
+    return np.frombuffer(stored or b"", "<u4")
