@@ -111,3 +111,82 @@ def test_without_a_valid_token_it_asks_for_one(visit, book):
     expect(page.get_by_label("Question")).to_be_focused()
     book.tokens.revoke("bob")
     expect(page.get_by_label("Token", exact=True)).to_be_visible()
+
+
+def another_tab(page, fragment):
+    tab = page.context.new_page()
+    tab.goto(f"{page.url.partition('#')[0]}{fragment}")
+    return tab
+
+
+def shows(page, name):
+    expect(page.locator("header")).to_contain_text(f"Signed in as {name}", use_inner_text=True)
+
+
+def upload_for_me(page):
+    page.locator("nav").get_by_text("Documents").click()
+    page.get_by_label("Upload files").set_input_files([EXAMPLES / "refunds.md"])
+    page.get_by_role("button", name="Upload", exact=True).click()
+    expect(page.get_by_text("Uploaded refunds.md")).to_be_visible()
+
+
+@pytest.mark.parametrize("in_new_tab", [True, False])
+def test_a_link_does_not_switch_the_account_unasked(visit, book, in_new_tab):
+    shows(page := visit(), "ada")
+    linked = page.context.new_page() if in_new_tab else page
+    linked.goto(f"{page.url.partition('#')[0]}#token={book.tokens.create('eve', role='writer')}")
+    expect(linked.get_by_role("dialog")).to_contain_text("Switch from ada to eve?")
+    assert "token" not in linked.url
+    linked.keyboard.press("Enter")
+    expect(linked.get_by_role("dialog")).to_be_hidden()
+    linked.reload()
+    shows(linked, "ada")
+    upload_for_me(page)
+    assert [document.name for document in book.documents()] == ["uploads/ada/refunds.md"]
+
+
+def test_an_agreed_switch_and_signing_out_clear_every_tab(visit, book):
+    book.put("pay", "The salary is 91,000 euros.", allow="token:ada")
+    expect(ask(page := visit(), "What is the salary?")).to_contain_text("91,000")
+    linked = another_tab(page, f"#token={book.tokens.create('bob')}")
+    linked.get_by_role("button", name="Switch to bob").click()
+    for tab in (page, linked):
+        shows(tab, "bob")
+    assert "91,000" not in page.content()
+    ask(page, "Where is the lantern?")
+    linked.get_by_text("Sign out").click()
+    for tab in (page, linked):
+        expect(tab.get_by_label("Token", exact=True)).to_be_visible()
+    assert "lantern" not in page.content() and page.evaluate("localStorage.length") == 0
+
+
+@pytest.mark.parametrize("secret", ["ob_wrong", "", "%E2%82%AC"])
+def test_an_invalid_link_signs_nobody_out(visit, secret):
+    shows(page := visit(), "ada")
+    linked = another_tab(page, f"#token={secret}")
+    expect(linked.get_by_text("You are still signed in as ada")).to_be_visible()
+    page.reload()
+    shows(page, "ada")
+
+
+def test_a_tab_that_missed_a_switch_acts_as_the_account_that_it_shows(visit, book):
+    shows(page := visit(), "ada")
+    # A tab gets no event for what it stores itself.
+    page.evaluate("secret => localStorage.setItem('openbook-token', secret)", book.tokens.create("eve", role="writer"))
+    upload_for_me(page)
+    assert [document.name for document in book.documents()] == ["uploads/ada/refunds.md"]
+
+
+def test_a_link_replaces_a_revoked_token_but_not_one_that_could_not_be_checked(visit, book):
+    shows(page := visit(), "ada")
+    address, secret = page.url.partition("#")[0], book.tokens.create("bob")
+    page.goto(f"{address}health")
+    page.route("**/api/status", lambda route: route.fulfill(status=503), times=1)
+    page.goto(f"{address}#token={secret}")
+    expect(page.get_by_text("The server answered 503")).to_be_visible()
+    page.reload()
+    shows(page, "ada")
+    page.goto(f"{address}health")
+    book.tokens.revoke("ada")
+    page.goto(f"{address}#token={secret}")
+    shows(page, "bob")

@@ -1,23 +1,20 @@
 // Calls the server. Addresses are relative, so that a proxy may put the page under a path.
 
-const KEY = "openbook-token";
+// A tab acts as the account that it shows, whatever another tab has stored since.
+let ownSecret = null;
 
-export const token = {
-  get: () => localStorage.getItem(KEY),
-  set: (secret) => localStorage.setItem(KEY, secret),
-  forget: () => localStorage.removeItem(KEY),
-};
+export const actAs = (secret) => (ownSecret = secret);
 
-export async function request(method, path, { query, json, body, signal } = {}) {
-  const headers = { authorization: `Bearer ${encodeURI(token.get())}`, ...(json && { "content-type": "application/json" }) };
+export async function request(method, path, { query, json, body, signal, secret = ownSecret } = {}) {
+  const headers = { authorization: `Bearer ${encodeURI(secret ?? "")}`, ...(json && { "content-type": "application/json" }) };
   const address = `api/${path}${query ? `?${new URLSearchParams(query)}` : ""}`;
   const response = await fetch(address, { method, headers, signal, body: json ? JSON.stringify(json) : body }).catch((error) => {
     throw signal?.aborted ? error : new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
-  if (response.status === 401) dispatchEvent(new Event("refused"));
+  if (response.status === 401 && secret === ownSecret) dispatchEvent(new Event("refused"));
   const said = await response.json().catch(() => null);
-  throw new Error(said?.error?.message ?? `The server answered ${response.status}.`);
+  throw Object.assign(new Error(said?.error?.message ?? `The server answered ${response.status}.`), { status: response.status });
 }
 
 export const call = async (...given) => (await request(...given)).json();

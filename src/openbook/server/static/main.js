@@ -1,66 +1,45 @@
-// Signing in, moving between the views, and keeping the status fresh.
+// Moving between the views, and keeping the status fresh.
 
-import { call, token } from "./api.js";
+import { account, signIn } from "./account.js";
+import { call } from "./api.js";
 import * as ask from "./ask.js";
 import * as documents from "./documents.js";
-import { $, fill } from "./dom.js";
+import { $ } from "./dom.js";
 import "./search.js";
 import { closeSource } from "./source.js";
 
 const VIEWS = ["ask", "search", "documents"];
 const POLL_MS = 2000;
-let isSignedIn = false;
 
 function show() {
   const wanted = location.hash.slice(1);
-  const name = !isSignedIn ? "sign-in" : VIEWS.includes(wanted) ? wanted : "ask";
+  const name = !account ? "sign-in" : VIEWS.includes(wanted) ? wanted : "ask";
   for (const view of document.querySelectorAll(".view")) view.hidden = view.id !== name;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
-  $("nav").hidden = $("#sign-out").hidden = !isSignedIn;
+  $("nav").hidden = $("#account").hidden = !account;
   closeSource();
   if (name === "documents") documents.list();
   else $("textarea, input", $(`#${name}`)).focus();
 }
 
-async function refresh() {
-  const status = await call("GET", "status");
+function showStatus(status) {
   ask.showStatus(status);
   documents.showStatus(status);
-  $("#sign-out").title = `Signed in as ${status.token.name}`;
 }
 
-async function start() {
-  // A link carries the token after the #, which reaches neither the server nor its logs.
-  if (location.hash.startsWith("#token=")) {
-    token.set(location.hash.slice("#token=".length));
-    history.replaceState(null, "", location.pathname);
-    if (isSignedIn) return location.reload();
-  }
-  if (token.get() && !isSignedIn) {
-    try {
-      await refresh();
-      isSignedIn = true;
-    } catch (error) {
-      fill($("#sign-in .error"), token.get() ? error.message : "That token is not valid, or has been revoked.");
-    }
-  }
+async function start(typed) {
+  const status = await signIn(typed);
+  if (status) showStatus(status);
   show();
-}
-
-function signOut() {
-  token.forget();
-  if (isSignedIn) location.reload(); // That leaves nothing of the documents on the page.
 }
 
 $("#sign-in form").onsubmit = (event) => {
   event.preventDefault();
-  token.set(event.target.token.value.trim().replace(/.*#token=/, ""));
-  start();
+  start(event.target.token.value.trim().replace(/.*#token=/, ""));
+  event.target.reset();
 };
-$("#sign-out").onclick = signOut;
-addEventListener("refused", signOut);
-addEventListener("hashchange", start);
-addEventListener("changed", () => refresh().catch(() => {}));
+addEventListener("hashchange", () => start());
+addEventListener("changed", () => call("GET", "status").then(showStatus, () => {}));
 addEventListener("keydown", (event) => {
   if (event.key === "/" && !event.target.matches("input, textarea")) {
     event.preventDefault();
@@ -69,6 +48,6 @@ addEventListener("keydown", (event) => {
 });
 setInterval(() => {
   const isWatched = !$("#documents").hidden || (!$("#ask").hidden && !$("#welcome").hidden);
-  if (isSignedIn && isWatched && !document.hidden) dispatchEvent(new Event("changed"));
+  if (account && isWatched && !document.hidden) dispatchEvent(new Event("changed"));
 }, POLL_MS);
 start();
