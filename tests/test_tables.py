@@ -116,8 +116,8 @@ def test_no_format_makes_a_value_fail(value, number_format):
 
 def test_every_sheet_is_read_with_its_row_numbers():
     book = openpyxl.Workbook()
-    sheet, hidden = book.active, book.create_sheet("Old")
-    sheet.title, hidden.sheet_state, hidden["A1"] = "Rates", "hidden", "Kept too"
+    sheet, other = book.active, book.create_sheet("Old")
+    sheet.title, other["A1"] = "Rates", "Kept too"
     for cell, value in {"B2": "Rates 2024", "B4": "Zone", "C4": "Rate", "B7": "EU", "C7": 0.21}.items():
         sheet[cell] = value
     sheet["C7"].number_format = "0%"

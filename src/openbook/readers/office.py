@@ -62,6 +62,10 @@ def _read(kind: str, data: bytes) -> Reading:
         from openbook.readers import sheets
 
         return sheets.read_xlsx(data) if kind == "xlsx" else sheets.read_xls(data)
+    if kind in ("ods", "xlsb"):
+        from openbook.readers.hidden_sheets import read_with_anydoc
+
+        return read_with_anydoc(kind, data)
     if kind == "msg":
         from openbook.readers.mail import read_msg
 

@@ -1,4 +1,4 @@
-"""Reads XLSX and XLS: every sheet, row by row, with values as they are shown."""
+"""Reads XLSX and XLS: every visible sheet, row by row, with values as they are shown."""
 
 import io
 import re
@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from openbook.errors import ReadError
+from openbook.readers import hidden_sheets
 from openbook.readers.cell_formats import displayed
 from openbook.readers.grids import Row, add_grid
 from openbook.readers.outline import LOCKED, Outline, Reading
@@ -22,10 +23,10 @@ def read_xlsx(data: bytes) -> Reading:
     with warnings.catch_warnings(action="ignore"):  # About styles and extensions, which hold no text.
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         if not book.worksheets:  # openpyxl finds none in the ISO Strict dialect.
-            from openbook.readers.word import read_word
-
-            return read_word(data)
-        reading = _read_sheets((sheet.title, xlsx_rows(sheet)) for sheet in book.worksheets)
+            return hidden_sheets.read_with_anydoc("xlsx", data)
+        reading = _read_sheets(
+            (sheet.title, sheet.sheet_state != "visible", xlsx_rows(sheet)) for sheet in book.worksheets
+        )
     if _has_uncalculated_formulas(data):
         reading.losses.append("has formulas without saved results; open it in a spreadsheet program, and save it")
     return reading
@@ -65,15 +66,19 @@ def read_xls(data: bytes) -> Reading:
     except xlrd.XLRDError as error:
         raise ReadError(LOCKED if "encrypted" in str(error) else f"is damaged ({error})") from None
     return _read_sheets(
-        (sheet.name, enumerate(([shown(cell) for cell in row] for row in sheet.get_rows()), 1))
+        (sheet.name, bool(sheet.visibility), enumerate(([shown(cell) for cell in row] for row in sheet.get_rows()), 1))
         for sheet in book.sheets()
     )
 
 
-def _read_sheets(sheets: Iterable[tuple[str, Iterable[Row]]]) -> Reading:
-    outline = Outline()
-    for name, rows in sheets:
+def _read_sheets(sheets: Iterable[tuple[str, bool, Iterable[Row]]]) -> Reading:
+    """Each comes with its name, and whether it is hidden."""
+    outline, hidden = Outline(), 0
+    for name, is_hidden, rows in sheets:
+        if is_hidden:
+            hidden += any(any(cells) for _, cells in rows)
+            continue
         outline.enter(1, name)
         outline.part = f"sheet {name}"
         add_grid(rows, outline)
-    return outline.reading
+    return hidden_sheets.reporting(hidden, outline.reading)
