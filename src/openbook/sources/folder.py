@@ -10,7 +10,7 @@ from pathlib import Path
 from openbook.errors import ReadError, SourceOfflineError
 from openbook.paths import is_link
 from openbook.settings import INDEX_FILE, INDEX_FOLDER
-from openbook.sources.ignoring import IGNORE_FILES, IgnoreRules, reason_by_name
+from openbook.sources.ignoring import IGNORE_FILES, IgnoreFileError, IgnoreRules, reason_by_name
 from openbook.sources.protocol import MOST_BYTES, Entry, Skipped, Unreadable
 
 _FOREIGN_FOLDERS = {INDEX_FILE: "an openbook index", "pyvenv.cfg": "a tool's own folder"}  # By a file in them.
@@ -78,6 +78,9 @@ class FolderSource:
                 return
             rules = IgnoreRules.above(root)
             waiting = [(self.location, rules, _children(self.location))]
+        except IgnoreFileError as error:
+            yield Unreadable(self.location, str(error))
+            return
         except OSError as error:
             cause = "it is missing" if isinstance(error, FileNotFoundError) else str(error.strerror).lower()
             raise SourceOfflineError(cause) from None
@@ -92,6 +95,9 @@ class FolderSource:
                 if not names.isdisjoint(IGNORE_FILES):
                     rules = rules.within(Path(folder))
             except FileNotFoundError:
+                continue
+            except IgnoreFileError as error:
+                yield Unreadable(folder, str(error))
                 continue
             except OSError as error:
                 yield Unreadable(folder, f"cannot be listed: {str(error.strerror).lower()}")
@@ -125,8 +131,8 @@ class FolderSource:
 
     def holds(self, path: str) -> bool:
         """Whether a scan reaches this path."""
-        if not is_within(path, self.location):
-            return False
+        if path == self.location or not is_within(path, self.location):
+            return path == self.location
         here = Path(self.location)
         try:
             rules = IgnoreRules.above(here)
@@ -135,7 +141,7 @@ class FolderSource:
                 is_foreign = is_link(here) or any((here / mark).exists() for mark in _FOREIGN_FOLDERS)
                 if is_foreign or reason_by_name(name, here.is_dir()) or rules.reason(str(here), here.is_dir()):
                     return False
-        except OSError:
+        except OSError, IgnoreFileError:
             return False
         return True
 
