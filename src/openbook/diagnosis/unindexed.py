@@ -12,10 +12,13 @@ from openbook.diagnosis.matching import ENOUGH, Expected, is_called
 from openbook.errors import ReadError, SourceOfflineError
 from openbook.indexing.planning import EXCLUDED
 from openbook.paths import shell_word
+from openbook.readers.own_output import OWN_OUTPUT, kind_of_output
 from openbook.readers.pdf_view import plain_text
+from openbook.readers.private_keys import HAS_KEY, blanked
 from openbook.readers.text import decode
 from openbook.records import Diagnosis
 from openbook.sources import Entry, Skipped
+from openbook.sources.credentials import KEY_FILE
 from openbook.sources.folder import FolderSource, is_unchanged, read_file
 from openbook.store import StoredDocument, View
 
@@ -85,12 +88,14 @@ def _skipped(name: str, reason: str) -> Diagnosis:
 
 def _loss_in(document: StoredDocument) -> Diagnosis:
     name, problem = document.name, document.problem or ""
+    if document.is_skipped and problem in (KEY_FILE, OWN_OUTPUT):
+        return Diagnosis("skipped", f"{name} was skipped: {problem}.", "Copy what is no secret into a document.")
     if document.is_skipped:
         return Diagnosis("skipped", f"{name} was skipped: {problem}.", "Save its text in a format that openbook reads.")
     if "openbook[ocr]" in problem:
         cause, _, remedy = problem.partition("; ")
         return Diagnosis("scanned", f"{name} {cause}.", remedy[:1].upper() + remedy[1:])
-    if problem and problem != "has no text":
+    if problem not in ("", "has no text", HAS_KEY):
         return Diagnosis("unreadable", f"{name} {problem}.", "Mend the file or save it anew, and run: openbook sync")
     return Diagnosis(
         "reading",
@@ -102,7 +107,9 @@ def _loss_in(document: StoredDocument) -> Diagnosis:
 def _holds(name: str, expected: Expected) -> bool:
     with suppress(OSError, ReadError, ValueError, RuntimeError, zipfile.BadZipFile):
         if Path(name).is_absolute() and Path(name).stat().st_size <= _LARGEST:
-            text = _raw_text(read_file(name)[0])
+            data = read_file(name)[0]
+            # A report repeats what was expected, and is no evidence of it. Nor may guesses at a key be confirmed.
+            text = "" if kind_of_output(data) else blanked(_raw_text(data))
             stretches = (
                 text[start : start + _STRETCH + 3 * len(expected.text)] for start in range(0, len(text), _STRETCH)
             )

@@ -9,6 +9,7 @@ from openbook.language.detection import language_of
 from openbook.models import Embedder
 from openbook.models.local import LocalEmbedder
 from openbook.readers import FormatReader, Reader, Reading, formats
+from openbook.readers.private_keys import without_keys
 from openbook.records import Metadata, Passage
 from openbook.sources.folder import digest_of
 from openbook.store.values import clean_metadata
@@ -72,7 +73,10 @@ def _losses(reading: Reading, passages: list[Passage]) -> list[str]:
 def read(reader: Reader, name: str, data: bytes) -> Reading | Prepared:
     """A document that cannot be read is already as prepared as it will ever be."""
     try:
-        return reader.read(name, data)
+        if type(reader) is FormatReader:
+            return reader.read(name, data)
+        formats.check_is_document(data)  # A caller's own reader need not know what must stay out of an index.
+        return without_keys(reader.read(name, data))
     except ReadError as error:
         return Prepared(problem=str(error), is_skipped=isinstance(error, NotADocumentError))
     except MemoryError:

@@ -1,6 +1,5 @@
 """Chooses the reader for a document: by its bytes where they tell, and else by its name."""
 
-import re
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -10,8 +9,12 @@ from typing import Protocol
 from openbook.errors import NotADocumentError, ReadError
 from openbook.readers import limits
 from openbook.readers.outline import Reading
+from openbook.readers.own_output import OWN_OUTPUT, kind_of_output
+from openbook.readers.private_keys import without_keys
+from openbook.readers.text import ascii_start
+from openbook.sources.credentials import KEY_FILE, starts_as_credentials
 
-VERSION = 1
+VERSION = 2
 """Raise it when a reader's output changes, and documents are read again."""
 
 # By name, so that a folder of Markdown never pays for importing the PDF and office libraries.
@@ -40,7 +43,6 @@ _BY_SIGNATURE = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"): "office.read_office",
     (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*"): "ocr.read_image",
 }
-_PRIVATE_KEY = re.compile(rb'\s*(?:\{.*"private_key": *")?-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key', re.DOTALL)
 
 
 class Reader(Protocol):
@@ -54,15 +56,21 @@ class FormatReader:
     def read(self, name: str, data: bytes) -> Reading:
         if not data:
             raise ReadError("is empty")
-        if _PRIVATE_KEY.match(data, 0, 3000):
-            raise NotADocumentError("a key or password file")
+        check_is_document(data)
         module, function = reader_name(name, data).split(".")
         read: Callable[[bytes], Reading] = getattr(import_module(f"openbook.readers.{module}"), function)
         try:
             with limits.one_level_deeper():
-                return read(data)
+                return without_keys(read(data))
         except RecursionError:
             raise ReadError("is nested too deeply to be read") from None
+
+
+def check_is_document(data: bytes) -> None:
+    if starts_as_credentials(ascii_start(data)):
+        raise NotADocumentError(KEY_FILE)
+    if kind_of_output(data):
+        raise NotADocumentError(OWN_OUTPUT)
 
 
 def reader_name(name: str, data: bytes) -> str:

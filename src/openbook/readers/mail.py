@@ -17,6 +17,7 @@ from openbook.readers.formats import FormatReader
 from openbook.readers.html import add_html
 from openbook.readers.outline import CUT_SHORT, Outline, Reading, one_line
 from openbook.readers.text import add_text, decode
+from openbook.sources.credentials import KEY_FILE, is_named_as_credentials
 
 _MESSAGE_START = re.compile(rb"(?m)^From \S+(?: at \S+)? +\w{3},? .*\d\d:\d\d.*\n")
 
@@ -135,6 +136,8 @@ def _attach(name: str, content: bytes | None, reading: Reading, part: str, headi
     try:
         if content is None:
             raise ReadError("cannot be opened; save it as a file of its own")
+        if is_named_as_credentials(name):
+            raise NotADocumentError(KEY_FILE)
         inner = FormatReader().read(name, content)
     except NotADocumentError as error:
         inner = Reading(losses=[] if name.endswith((".p7s", ".asc")) else [f"is {error}"])  # Those are signatures.

@@ -29,6 +29,11 @@ def decode(data: bytes, declared: str | None = None) -> str:
     return COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
+def ascii_start(data: bytes) -> bytes:
+    """For matching fixed ASCII text without decoding the file. PowerShell's `>` writes UTF-16."""
+    return data[:8000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+
+
 def stanzas(text: str) -> Iterator[tuple[str, int]]:
     """Each run of lines that are not blank, with the number of its first line."""
     line, counted = 1, 0
