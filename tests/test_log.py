@@ -64,6 +64,7 @@ def test_an_entry_becomes_a_test_case_that_eval_runs_and_a_backup_keeps(book, ru
     assert json.loads(run("log", "--cases", "--index", "copy").stdout) == {
         "question": QUESTION,
         "quote": "30 fortnights",
+        "openbook_output": "questions",
     }
     assert json.loads(run("eval", "--json", *index).stdout)["retrieval"]["mrr"]["mean"] == 1
 

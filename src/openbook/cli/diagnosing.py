@@ -94,6 +94,8 @@ def log(
       openbook log 3fa9c1d2e4b7 --replay
       openbook log 3fa9c1d2e4b7 --expect "within 30 days" && openbook log --cases > cases.jsonl
     """
+    from openbook.readers.own_output import marked
+
     if (not entry and (replay or expect)) or (entry and (cases or clear)):
         raise UsageError("--replay and --expect need an entry's id, and --cases and --clear take none.")
     with options.opened(index, **models) as book:
@@ -103,7 +105,7 @@ def log(
             say_json({"removed": removed}) if as_json else say(f"Removed {count(removed, 'question')}.")
         elif cases:
             for case in logbook.cases():
-                say_json(case, compact=True)
+                say_json(marked(case, "questions"), compact=True)
         elif not entry:
             say_json({"entries": logbook.entries(most)}) if as_json else _show_entries(logbook.entries(most))
         elif expect:
@@ -111,7 +113,8 @@ def log(
             case = logbook.save_case(
                 found.question, quote=None if expect == "unanswerable" else expect, earlier=found.earlier
             )
-            say_json(case) if as_json else say("Saved. `openbook eval` without a set runs the saved test cases.")
+            saved = "Saved. `openbook eval` without a set runs the saved test cases."
+            say_json(marked(case, "questions")) if as_json else say(saved)
         elif replay:
             answer = logbook.replay(entry)
             say_json(answer) if as_json else rendering.show_answer(answer)

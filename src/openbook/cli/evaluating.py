@@ -66,7 +66,11 @@ def evaluate_set(
     """
     from openbook import evaluation
     from openbook.cli.scoreboard import show_run
+    from openbook.evaluation.destinations import check_outputs
+    from openbook.readers.own_output import marked
 
+    outputs = {kind: file for kind, file in (("report", report), ("triples", export)) if file}
+    check_outputs(outputs, chosen["index"], questions, Path(runs), name)
     bars, earlier = dict(map(_bar_from, fail_under)), against and evaluation.Run.load(_run_file(against, Path(runs)))
     with _opened_set(questions, limit, **chosen) as (book, cases, scope, progress):
         jobs: dict[str, Any] = {"answer": not retrieval_only, "baselines": not no_baselines, "judge": judge}
@@ -80,9 +84,9 @@ def evaluate_set(
         show_run(run, comparison)
     elif comparison:
         differences = {measure: found._asdict() for measure, found in comparison.differences.items()}
-        say_json(run.summary() | {"comparison": vars(comparison) | {"differences": differences}})
+        say_json(marked(run.summary() | {"comparison": vars(comparison) | {"differences": differences}}, "summary"))
     else:
-        say_json(run.summary())
+        say_json(marked(run.summary(), "summary"))
     scores = run.scores()
     for measure, bar in bars.items():
         if measure not in scores:
@@ -116,11 +120,14 @@ def questions(
       openbook questions -n 50 -o questions.jsonl
     """
     from openbook.evaluation import write_questions
+    from openbook.evaluation.destinations import check_is_outside_index
 
     if output and output.exists():
         raise UsageError(f"{output} exists, and may hold your own work. Name a new file.")
     if output and output.suffix.lower() in (".csv", ".tsv", ".xlsx"):
         raise UsageError(f"The questions are written as JSON Lines. Name the file {output.with_suffix('.jsonl')}.")
+    if output:
+        check_is_outside_index(output, chosen["index"])
     with options.opened(**chosen) as book, ProgressDisplay() as progress:
         cases = write_questions(book, wanted, seed=seed, progress=progress, where=where, principals=principals)
     if not cases:

@@ -8,6 +8,7 @@ from openbook.diagnosis.matching import Expected
 from openbook.evaluation.cases import Case
 from openbook.evaluation.labels import Labels
 from openbook.evaluation.scoring import diagnosed
+from openbook.readers.own_output import marked
 
 _NEGATIVES = 3
 
@@ -22,4 +23,4 @@ def triples(book: Book, cases: Iterable[Case], **scope: Any) -> Iterator[dict[st
         ]
         if right := next((hit for hit in (*found.hits, *found.evidence) if labels.of(hit)), None):
             for negative in wrong[:_NEGATIVES]:
-                yield {"question": case.question, "positive": right.text, "negative": negative.text}
+                yield marked({"question": case.question, "positive": right.text, "negative": negative.text}, "triples")

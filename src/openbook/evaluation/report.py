@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from openbook.evaluation.metrics import Estimate
 from openbook.evaluation.runs import GENERATION, RETRIEVAL, Comparison, Result, Run
+from openbook.readers.own_output import PAGE_MARK
 
 _FUNNEL = {  # What is left once the stages that are listed have had their turn.
     "In the index": ("absent", "skipped", "unreadable", "scanned", "stale", "reading"),
@@ -41,6 +42,7 @@ def report_page(run: Run, comparison: Comparison | None = None) -> str:
     ]
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+        f"{PAGE_MARK}"
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">"
         f"<title>openbook evaluation {escape(run.name)}</title>"
         f"<style>{files(__package__).joinpath('report.css').read_text()}</style><main>"

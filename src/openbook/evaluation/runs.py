@@ -10,6 +10,7 @@ from typing import Any, Self, get_args
 
 from openbook.errors import NotFoundError, StoreError
 from openbook.evaluation.metrics import Estimate, estimate
+from openbook.readers.own_output import marked, unmarked
 from openbook.records import Loss
 
 RETRIEVAL = ("recall@1", "recall@5", "recall@10", "mrr", "ndcg@10", "context_recall", "context_precision")
@@ -49,12 +50,12 @@ class Run:
     def load(cls, file: Path) -> Self:
         try:
             first, *lines = file.read_text("utf-8").split("\n")
-            run = cls(**json.loads(first))
-        except OSError, ValueError, TypeError:
+            run = cls(**unmarked(json.loads(first)))
+        except OSError, ValueError, TypeError, AttributeError:
             raise NotFoundError(f"There is no saved run at {file}.") from None
         for line in lines:
             with suppress(ValueError):  # A kill can leave half a line.
-                run.results.append(Result(**json.loads(line)))
+                run.results.append(Result(**unmarked(json.loads(line))))
         return run
 
     def add(self, result: Result, file: Path | None) -> None:
@@ -64,9 +65,9 @@ class Run:
                 if not file.parent.exists():
                     file.parent.mkdir(mode=0o700, parents=True)
                     (file.parent / ".gitignore").write_text("*\n")
-                head = "" if file.exists() else json.dumps(vars(self) | {"results": []})
+                head = "" if file.exists() else json.dumps(marked(vars(self) | {"results": []}, "run"))
                 with file.open("a", encoding="utf-8") as opened:
-                    opened.write(f"{head}\n{json.dumps(asdict(result))}")
+                    opened.write(f"{head}\n{json.dumps(marked(asdict(result), 'run'))}")
             except OSError as error:
                 raise StoreError(
                     f"Cannot save the run in {file.parent}: {error.strerror}. Name another folder."

@@ -14,6 +14,7 @@ from openbook.evaluation.speaking import Speaker
 from openbook.language.facts import words_of
 from openbook.language.query import content_terms
 from openbook.language.sentences import sentence_spans
+from openbook.readers.own_output import marked
 from openbook.records import Passage, Progress
 from openbook.retrieval.conversation import subject_terms
 
@@ -61,7 +62,7 @@ def write_questions(
     cases = list(written.values())
     room = count - wanted if len(cases) == wanted else round(len(cases) * _UNANSWERABLE)
     unanswerable = _unanswerable(book, [case["question"] for case in cases], scope)[:room]
-    return [case | {"model_written": True} for case in cases + unanswerable]
+    return [marked(case | {"model_written": True}, "questions") for case in cases + unanswerable]
 
 
 def _sentences(book: Book, seed: int, scope: dict[str, Any]) -> Iterator[tuple[str, Passage, str]]:
