@@ -48,8 +48,8 @@ class File:
 
     @property
     def traits(self):
-        """A file with the very bytes of a restricted one is its copy, whatever they say."""
-        return {*self.marks, self.path.read_text()}
+        """Its marks, its edited words and its whole text: the very bytes of a restricted file are a copy of it."""
+        return {*re.findall(r"(?:mark|x)\d+", text := self.path.read_text()), text}
 
 
 def marks_in(text):

@@ -1,38 +1,38 @@
 """Ask your documents, and get answers that you can check."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from openbook.errors import (
-    BusyError,
-    ModelError,
-    NotFoundError,
-    OpenbookError,
-    ReadError,
-    SourceOfflineError,
-    StoppedError,
-    StoreError,
-    UsageError,
-)
-from openbook.records import (
-    Answer,
-    Block,
-    Citation,
-    Claim,
-    Diagnosis,
-    Document,
-    Hit,
-    LogEntry,
-    Passage,
-    Problem,
-    Progress,
-    Report,
-    Status,
-    Trace,
-    Verdict,
-)
 
 if TYPE_CHECKING:
     from openbook.book import Book, open_private
+    from openbook.errors import (
+        BusyError,
+        ModelError,
+        NotFoundError,
+        OpenbookError,
+        ReadError,
+        SourceOfflineError,
+        StoppedError,
+        StoreError,
+        UsageError,
+    )
+    from openbook.records import (
+        Answer,
+        Block,
+        Citation,
+        Claim,
+        Diagnosis,
+        Document,
+        Hit,
+        LogEntry,
+        Passage,
+        Problem,
+        Progress,
+        Report,
+        Status,
+        Trace,
+        Verdict,
+    )
 
     open = Book
 
@@ -68,9 +68,12 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """The facade loads on first use, so that `--help` and reading processes do not pay for it."""
-    if name not in ("Book", "open", "open_private"):
+    """All loads on first use, so that the command is ready for Ctrl-C at once, and pays only for what it needs."""
+    if name not in __all__:
         raise AttributeError(f"module 'openbook' has no attribute {name!r}")
-    from openbook.book import Book, open_private
+    part = "book" if name in ("Book", "open", "open_private") else "errors" if name.endswith("Error") else "records"
+    return getattr(import_module(f"openbook.{part}"), "Book" if name == "open" else name)
 
-    return open_private if name == "open_private" else Book
+
+def __dir__() -> list[str]:
+    return __all__

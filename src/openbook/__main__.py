@@ -1,3 +1,48 @@
-from openbook.cli import main
+"""Starts the command, so that Ctrl-C ends it with one line at any moment, also while libraries are being imported."""
 
-main()
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+STOPPED = "Stopped. What was indexed so far is kept, and the next sync goes on from there."
+
+
+def run() -> NoReturn:
+    is_interrupted = False
+
+    def interrupt(*_: object) -> None:
+        """The first lets the command close what it has open. The index is sound even if a second cuts that short."""
+        nonlocal is_interrupted
+        is_interrupted = True
+        signal.signal(signal.SIGINT, _stop)
+        sys.unraisablehook = _stop  # It may land in a destructor, where Python would print it and go on.
+        raise KeyboardInterrupt
+
+    if is_heeded := signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # A background job ignores it.
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        from openbook.cli import main
+
+        main()
+    except BaseException as error:  # A library that is interrupted may raise an error of its own.
+        if is_heeded:
+            signal.signal(signal.SIGINT, _stop)
+        if is_interrupted and not (isinstance(error, SystemExit) and not error.code):  # It is how a server is ended.
+            _stop()
+        raise
+    sys.exit()
+
+
+def _stop(*_: object) -> NoReturn:
+    """At once: Python aborts if it shuts down around a thread in native code."""
+    with suppress(OSError, RuntimeError, ValueError):
+        sys.stdout.flush()
+    with suppress(OSError):
+        os.write(2, f"{STOPPED}\n".encode())
+    os._exit(130)
+
+
+if __name__ == "__main__":
+    run()

@@ -49,6 +49,10 @@ class DamagedError(StoreError):
     """A part of the index that is derived from its text makes no sense. Unless it is read-only, it is rebuilt."""
 
 
+class BrokenRecordError(StoreError):
+    """Something that was stored makes no sense, and nothing is left to rebuild it from."""
+
+
 class MissingStageError(StoreError):
     """The index is read with a reader or chunker of the user's own, which this process was not given."""
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
@@ -9,10 +10,10 @@ from openbook.answering import Pipeline
 from openbook.answering.prompting import PROMPT, Prompt
 from openbook.book import arguments, catalog
 from openbook.book.arguments import Principals, StrPath
-from openbook.book.freshness import read_current
+from openbook.book.freshness import FreshFiles, read_current
 from openbook.chunking import Chunker, StructureChunker
 from openbook.configuration import find_index, load_settings
-from openbook.errors import MissingStageError
+from openbook.errors import MissingStageError, StoreError
 from openbook.indexing import Indexer
 from openbook.indexing.embedding import embed_for_a_moment
 from openbook.indexing.preparing import Preparer
@@ -82,6 +83,7 @@ class OpenIndex:
         self._reader, self._chosen_chunker, self._chosen_tuning = reader or FormatReader(), chunker, tuning
         self._own_stages = own_stages(reader, chunker)
         self._catalog, self._is_trial = catalog.Catalog(), False
+        self._fresh_files = FreshFiles()
         self._progress = progress or (lambda _: None)
         location = arguments.index_location(find_index() if index is None else index)
         self._store = open_store(location, create=create, replica=settings.replica)
@@ -141,6 +143,9 @@ class OpenIndex:
                 self._indexer().reread(names, QUESTION_WAITS)
                 embed_for_a_moment(self._store, self._embedder())
 
+        if not self._is_trial and (changed := self._fresh_files.changed()):
+            with suppress(StoreError):  # A file that is behind a hit is withheld then.
+                reread(changed)
         return read_current(self._store, arguments.scope_from(self._store, where, principals), read, reread)
 
     def _embedder(self) -> Embedder:
@@ -164,7 +169,9 @@ class OpenIndex:
                 f"This index is read with {missing}, so only a program that passes the same keeps it up to date. "
                 "To go back to the built-in reader and chunker, run `openbook sync`."
             )
-        return Indexer(self._store, self._preparer(), self._catalog.revive, self._progress, readers)
+        return Indexer(
+            self._store, self._preparer(), self._catalog.revive, self._progress, readers, self._fresh_files.note
+        )
 
     def _noted_stages(self) -> str:
         return str((self._store.ledger.get("settings", "stages") or {}).get("names", ""))

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from openbook.access import advice
@@ -54,6 +55,9 @@ class Changing(OpenIndex):
             raise UsageError("Name at least one source to add.")
         if inside := [record.location for record in records if is_within(record.location, self.location)]:
             raise UsageError(f"{inside[0]} is the index itself, or a part of it.")
+        if not self._store.is_shared and (ignore_file := Path(self.location).parent / ".openbookignore").exists():
+            for record in (r for r in records if r.is_local and not is_within(r.location, str(ignore_file.parent))):
+                log.warning("%s does not apply to %s, which is outside its folder.", ignore_file, record.location)
         with self._workers(ray) as (readers, embedder):
             return self._embedded(self._indexer(readers).add(records, arguments.readers_from(allow)), embed, embedder)
 

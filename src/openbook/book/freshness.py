@@ -1,14 +1,18 @@
 """Sees to it that nothing is read from the index that has left its file."""
 
 import logging
+import os
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from openbook.errors import DamagedError, StoreError
-from openbook.sources.folder import is_unchanged
+from openbook.sources.folder import facts_of, is_unchanged
 from openbook.store import Scope, Store, StoredDocument, View
 
 log = logging.getLogger("openbook")
+_SAVE_SECONDS = 60
+_MOST_FRESH = 32
 
 
 class OutOfDate(Exception):
@@ -22,6 +26,35 @@ def check_current(view: View, documents: Iterable[StoredDocument]) -> None:
     files = {document.name: document for document in documents if document.source in local}
     if changed := {name for name, file in files.items() if not is_unchanged(name, file.version, file.digest)}:
         raise OutOfDate(changed)
+
+
+class FreshFiles:
+    """Files that were read moments after a change, and so perhaps in the middle of a save.
+
+    A search checks only the files behind its hits, and a file that was read empty or in half is behind none.
+    """
+
+    def __init__(self) -> None:
+        self._read: dict[str, tuple[StoredDocument, float]] = {}
+
+    def note(self, document: StoredDocument) -> None:
+        facts = facts_of(document.version)
+        if not facts or time.time() - facts.changed / 1e9 < _SAVE_SECONDS:
+            self._read.pop(document.name, None)
+            self._read[document.name] = document, time.monotonic()
+            # The oldest go, but those without text go last. Seldom, since a large sync notes every file.
+            if len(self._read) > 2 * _MOST_FRESH:
+                self._read = dict(sorted(self._read.items(), key=lambda item: not item[1][0].passages)[-_MOST_FRESH:])
+
+    def changed(self) -> set[str]:
+        """Each is told once."""
+        found = set()
+        for name, (document, read_at) in self._read.copy().items():
+            if os.path.lexists(name) and not is_unchanged(name, document.version, document.digest):
+                found.add(name)
+            if name in found or (document.passages and time.monotonic() - read_at > _SAVE_SECONDS):
+                self._read.pop(name, None)
+        return found
 
 
 def read_current[T](

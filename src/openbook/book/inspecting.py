@@ -8,6 +8,7 @@ from openbook.book.arguments import Principals, StrPath
 from openbook.book.base import OpenIndex
 from openbook.book.freshness import check_current
 from openbook.errors import NotFoundError, ReadError
+from openbook.readers.private_keys import HAS_KEY
 from openbook.records import Document, Passage, Status
 from openbook.sources.folder import FolderSource, digest_of, read_file
 from openbook.store import Scope, StoredDocument, View
@@ -36,6 +37,8 @@ class Inspecting(OpenIndex):
 
         def read(view: View, _: Scope) -> bytes:
             found = _current_document(view, document)
+            if principals is not None and HAS_KEY in (found.problem or ""):
+                raise NotFoundError(f"The original of {found.name} holds a private key, so it is not handed out.")
             if (kept := view.original(found.name)) is not None:
                 return kept.encode() if isinstance(kept, str) else kept
             if any(source.is_here and source.location == found.source for source in view.sources()):

@@ -14,6 +14,7 @@ from openbook.book.arguments import Principals
 from openbook.errors import NotFoundError, StoreError, UsageError
 from openbook.records import Answer, Candidate, LogEntry, Stage, Trace
 from openbook.store import Scope, Store
+from openbook.store.rows import decoding
 
 MOST_ENTRIES = 1000
 MOST_CASES = 1000  # for each asker
@@ -101,6 +102,7 @@ class Logbook:
     def clear_cases(self) -> int:
         return self._store.ledger.delete("case", owner=self._owner)
 
+    @decoding
     def _visible(self, records: Iterable[dict[str, Any]]) -> list[LogEntry]:
         known: dict[str, bool] = {}
         with self._store.view(arguments.scope_from(self._store, None, self._principals)) as view:

@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args
 from openbook.book.arguments import Principals, readers_from
 from openbook.errors import NotFoundError, UsageError
 from openbook.store import Store
+from openbook.store.rows import decoding
 
 UPLOADS = "uploads/"
 
@@ -80,5 +81,6 @@ def _hashed(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
+@decoding
 def _token_from(record: dict[str, Any]) -> Token:
     return Token(record["name"], tuple(record["principals"]), record["role"], record["created"])

@@ -28,8 +28,7 @@ class _Commands(click.Group):
             warn(f"Error: {error}")
             ctx.exit(2 if isinstance(error, UsageError) else 1)
         except KeyboardInterrupt:
-            warn("Stopped. What was indexed so far is kept, and the next sync goes on from there.")
-            ctx.exit(130)
+            ctx.exit(130)  # Or click would say "Aborted!". `__main__` has the message.
 
 
 @click.group(

@@ -1,6 +1,5 @@
 """Opens the book that a question goes to: the index, or a private one of the paths that were named."""
 
-import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -36,12 +35,9 @@ def start_loading(
 
 
 def _wait_for(threads: list[threading.Thread]) -> None:
-    """Python aborts if it shuts down around a thread in native code, so Ctrl-C must end the process outright."""
-    if threading.current_thread() is threading.main_thread():
-        before = signal.signal(signal.SIGINT, signal.SIG_DFL)
-        for thread in threads:
-            thread.join()
-        signal.signal(signal.SIGINT, before)
+    """Python aborts if it shuts down around a thread in native code."""
+    for thread in threads:
+        thread.join()
 
 
 @contextmanager

@@ -97,7 +97,8 @@ class Applier:
         self._copied: list[Move] = []
         self._unchanged = plan.unchanged
 
-    def run(self, readers: Readers) -> Report:
+    def run(self, readers: Readers, note_file: Callable[[StoredDocument], None]) -> Report:
+        self._note_file = note_file
         if jobs := sorted(self._plan.jobs, key=lambda job: job.entry.name):
             self._read(self._follow_moves(jobs) if self._rules or self._inheritance.has_imprints else jobs, readers)
         # Removals come last: until then a renamed file can take its passages from its former self.
@@ -238,6 +239,8 @@ class Applier:
         self._inherited += settlement.rules
         document = self._labeller.labelled(document)
         self._count(document, task)
+        if task.twins is not None:
+            self._note_file(document)
         if document != before or settlement.imprints:
             passages = passages if document.passages or passages is None else []
             self._batch.changes.append(_Change(document, before, passages, settlement))

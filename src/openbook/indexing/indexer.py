@@ -37,10 +37,14 @@ class Indexer:
         revive: Callable[[SourceRecord], Source | None],
         progress: Callable[[Progress], None],
         readers: Readers,
+        note_file: Callable[[StoredDocument], None],
     ) -> None:
-        """`revive` gives the source that a record stands for, or None if this process cannot."""
+        """`revive` gives the source that a record stands for, or None if this process cannot.
+
+        `note_file` is told of each local file that is read.
+        """
         self._store, self._preparer, self._revive, self._progress = store, preparer, revive, progress
-        self._readers = readers
+        self._readers, self._note_file = readers, note_file
 
     def add(self, added: Sequence[SourceRecord], allow: tuple[str, ...] | None) -> Report:
         _ = self._preparer.recipe  # A model that cannot be had must fail before anything is written.
@@ -110,7 +114,9 @@ class Indexer:
                 labeller, documents = labeller_of(view), filter(None, map(view.document, names))
                 folders = ((FolderSource(d.source), d.name) for d in documents if d.source)
                 jobs = [Job(folder, Entry(name)) for folder, name in folders if folder.holds(name)]
-            Applier(self._store, self._preparer, labeller, Plan(jobs), set(), set(), lambda _: None).run(self._readers)
+            Applier(self._store, self._preparer, labeller, Plan(jobs), set(), set(), lambda _: None).run(
+                self._readers, self._note_file
+            )
 
     def scan_only(self) -> list[str]:
         """The local files that a sync would read."""
@@ -165,7 +171,7 @@ class Indexer:
         plan = make_plan(reached, inventory, recipe, again, self._put_among)
         new_sources = {location for location, source in before.items() if source.synced is None}
         report = Applier(self._store, self._preparer, labeller, plan, new_sources, again, self._progress).run(
-            self._readers
+            self._readers, self._note_file
         )
         remember_folders(self._store, labeller.rules)
         # A folder is checked at every question, and saving the time of that would make each one a write.

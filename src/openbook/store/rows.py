@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any
 
+from openbook.errors import BrokenRecordError
 from openbook.language.names import file_name, names_of, path_parts
 from openbook.language.terms import IN_PATH, Analyzer
 from openbook.records import Passage, Problem, Rule, Span
@@ -16,6 +18,20 @@ DOCUMENT_COLUMNS = "name, source, version, recipe, digest, language, passages, l
 IMPRINT_COLUMNS = "name, place, digest, version, locks, first, last, hashes, former"
 _IN_RECORD = ("reader", "title", "content_metadata", "given_metadata", "metadata", "allow", "is_skipped")
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+RESTORE = "Restore it from a backup, or move its folder away and add the sources again."
+
+
+def decoding[**P, T](decode: Callable[P, T]) -> Callable[P, T]:
+    """A disk can damage a row in ways that the database does not notice."""
+
+    @wraps(decode)
+    def checked(*values: P.args, **options: P.kwargs) -> T:
+        try:
+            return decode(*values, **options)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise BrokenRecordError(f"A record in the index is damaged. {RESTORE}") from error
+
+    return checked
 
 
 def get_meta(db: Connection, key: str) -> Any:
@@ -49,6 +65,7 @@ class Codec:
             to_json({name: getattr(document, name) for name in _IN_RECORD}),
         )
 
+    @decoding
     def document(self, row: tuple[Any, ...]) -> StoredDocument:
         name, source, version, recipe, digest, language, passages, locks, problem, record = row
         rest = json.loads(record)
@@ -74,6 +91,7 @@ class Codec:
             record[key] = [(self.pack(found.document), found.reason) for found in getattr(source, key)]
         return self.pack(record.pop("location")), source.is_local and source.offline is not None, to_json(record)
 
+    @decoding
     def source(self, location: str, record: str) -> SourceRecord:
         fields = json.loads(record)
         for key in ("skipped", "problems"):
@@ -83,6 +101,7 @@ class Codec:
     def rule_row(self, rule: Rule) -> tuple[Any, ...]:
         return self.pack(rule.path), to_json(rule.principals), rule.inherited, self.pack(rule.origin), rule.is_exact
 
+    @decoding
     def rule(self, row: tuple[Any, ...]) -> Rule:
         path, principals, inherited, origin, is_exact = row
         return Rule(
@@ -93,6 +112,7 @@ class Codec:
         name, place, digest, version, locks, ends, hashes, former, _ = imprint
         return name and self.pack(name), place, digest, version, to_json(locks), *ends, hashes, former
 
+    @decoding
     def imprint(self, row: tuple[Any, ...]) -> Imprint:
         name, place, digest, version, locks, first, last, hashes, former, number = row
         name = name and self.unpack(name)
@@ -109,6 +129,7 @@ def passage_record(passage: Passage) -> str:
     return to_json([p.headings, p.part, p.page, p.spans, p.context, p.header_end, p.continues])
 
 
+@decoding
 def passage_from(text: str, record: str) -> Passage:
     headings, part, page, spans, *rest = json.loads(record)
     own_spans = tuple(Span(kind, start, end, lines and (lines[0], lines[1])) for kind, start, end, lines in spans)

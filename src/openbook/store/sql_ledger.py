@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from openbook.store.protocol import LedgerEntry
+from openbook.store.rows import decoding
 from openbook.store.sql import Connection
 
 
@@ -46,7 +47,7 @@ class SqlLedger:
         statement = f"SELECT kind, key, owner, record FROM entries WHERE {condition} ORDER BY id DESC LIMIT ?"
         with self._transaction(False) as db:
             found = list(db.execute(statement, (*values, min(most or 2**62, 2**62)))) if db else []
-        return [LedgerEntry(kind, key, owner, json.loads(record)) for kind, key, owner, record in found]
+            return [LedgerEntry(kind, key, owner, decoding(json.loads)(record)) for kind, key, owner, record in found]
 
 
 def _matching(**wanted: str | None) -> tuple[str, list[str]]:

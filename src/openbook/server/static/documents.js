@@ -43,7 +43,8 @@ export async function list() {
 }
 
 function row({ name, passages, problem }) {
-  const { role, name: caller } = status.token;
+  const { role, principals } = status.token;
+  const caller = principals.at(-1).slice("token:".length); // Its name, with a number if an earlier token had that.
   const isUpload = name.startsWith("uploads/");
   const mayRemove = role === "admin" || (role === "writer" && name.startsWith(`uploads/${caller}/`));
   const action = (label, onclick) => h("button.quiet", { onclick: () => onclick().catch(complain), ariaLabel: `${label} ${fileName(name)}` }, label);

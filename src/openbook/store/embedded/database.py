@@ -2,14 +2,16 @@
 
 import os
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from openbook.errors import BusyError, NotFoundError, StoreError
 from openbook.settings import INDEX_FILE
 from openbook.store.embedded.schema import APPLICATION_ID, FORMAT, MIGRATIONS
+from openbook.store.rows import RESTORE
 
 
 def make_folder(folder: Path) -> None:
@@ -22,6 +24,34 @@ def make_folder(folder: Path) -> None:
         ignore.write("*\n")
 
 
+def create_file(file: Path, script: str) -> None:
+    """Unless another process has, meanwhile."""
+    with _format_lock(file):
+        if not file.exists():
+            for left in file.parent.glob(f"{file.name}.new*"):
+                left.unlink()
+            (partial := Path(f"{file}.new")).touch(mode=0o600)  # SQLite gives its side files the same mode.
+            with closing(sqlite3.connect(partial)) as db:
+                db.executescript(script)
+            partial.rename(file)
+
+
+def _format_lock(file: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    return FileLock(f"{file.parent / INDEX_FILE}.format-lock", mode=0o600)
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def is_damage(error: Exception) -> bool:
+    signs = ("Could not decode", "malformed", "no such table", "no such column", "unsupported file format")
+    is_garbled = isinstance(error, UnicodeDecodeError) or str(error).startswith(signs)
+    return is_garbled or _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
 class Database:
     BUSY_SECONDS = 600
 
@@ -30,16 +60,50 @@ class Database:
         self._idle: list[sqlite3.Connection] = []
         self._guard = threading.Lock()
         self._is_closed = False
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
         with self.plain_errors():
             if not self.file.exists():
-                if not create:
-                    raise NotFoundError(f"There is no index at {folder}. Start one with: openbook add FOLDER")
-                make_folder(folder)
-                self.file.touch(mode=0o600)  # SQLite gives its side files the same mode.
-            self._identity = self.file.stat()
+                self._create(is_wanted=create)
+            self._identity, self._opened = self.file.stat(), self.file
             self.is_writable = os.access(folder, os.W_OK) and os.access(self.file, os.W_OK)
-            if self._format() < FORMAT:
-                self._migrate()
+            # SQLite would take an empty file for a new database, and delete the log that may hold its last changes.
+            if not self._identity.st_size or not (found := self._format()):
+                raise StoreError(f"The index at {folder} is damaged: {INDEX_FILE} holds nothing of it. {RESTORE}")
+        self.is_outdated = found < FORMAT
+
+    def _create(self, *, is_wanted: bool) -> None:
+        """It gets its name when it is whole, so that no crash leaves what looks like damage."""
+        if any(Path(f"{self.file}{end}").exists() for end in (".ledger", "-wal")) and not self.file.exists():
+            raise StoreError(f"The index at {self.folder} is damaged: {INDEX_FILE} is missing. {RESTORE}")
+        if not is_wanted:
+            raise NotFoundError(f"There is no index at {self.folder}. Start one with: openbook add FOLDER")
+        make_folder(self.folder)
+        pragmas = f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA application_id = {APPLICATION_ID}"
+        tables = f"BEGIN; {';'.join(MIGRATIONS)}; PRAGMA user_version = {FORMAT}; COMMIT"
+        create_file(self.file, f"{pragmas}; {tables}; PRAGMA journal_mode = WAL")
+
+    def migrate(self) -> None:
+        with _format_lock(self._opened), self.connection() as db:
+            done = self._check_format(db)
+            for number, script in enumerate(MIGRATIONS[done:], done + 1):
+                db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+
+    @contextmanager
+    def private_copy(self) -> Iterator[None]:
+        """From now on a read-only index is read from a copy, which can be written to within this block."""
+        with self.connection() as db:
+            self._copy, self._copied_at = tempfile.TemporaryDirectory(prefix="openbook-"), self._last_change()
+            with closing(sqlite3.connect(copy := Path(self._copy.name, INDEX_FILE))) as target:
+                db.backup(target)
+        self._opened, self.is_writable = copy, True
+        try:
+            yield
+        finally:
+            self.is_writable = False
+            self._close_idle()
+
+    def _last_change(self) -> int:
+        return max(file.stat().st_mtime_ns for file in (self.file, Path(f"{self.file}-wal")) if file.exists())
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -69,6 +133,8 @@ class Database:
                 # An open connection would go on reading, and writing, the file that was there before.
                 if not (self.file.exists() and os.path.samestat(self.file.stat(), self._identity)):
                     raise StoreError(f"The index at {self.folder} was moved, removed or replaced. Open it again.")
+                if self._copy and self._last_change() != self._copied_at:
+                    raise StoreError(f"The index at {self.folder} has changed since it was copied. Open it again.")
                 db = self._idle.pop() if self._idle else None
             db = db or self._connect()
             try:
@@ -83,8 +149,13 @@ class Database:
                         self._idle.append(db)
 
     def close(self) -> None:
+        self._is_closed = True
+        self._close_idle()
+        if self._copy:
+            self._copy.cleanup()
+
+    def _close_idle(self) -> None:
         with self._guard:
-            self._is_closed = True
             while self._idle:
                 self._idle.pop().close()
 
@@ -95,23 +166,22 @@ class Database:
             yield
         except OSError as error:
             raise StoreError(f"Cannot use the index at {folder}: {error.strerror or error}.") from error
-        except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_BUSY:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if is_damage(error):  # SQLite's own message may quote a row.
+                raise StoreError(f"The index at {folder} is damaged. {RESTORE}") from error
+            if (code := _code(error)) == sqlite3.SQLITE_BUSY:
                 raise BusyError(f"Another process has long been writing to {folder}. Try again.") from error
             remedy = {
                 sqlite3.SQLITE_FULL: "Free some disk space, and sync again. Nothing is lost.",
                 sqlite3.SQLITE_IOERR: "If the disk is full, free some space, and sync again.",
-                sqlite3.SQLITE_CORRUPT: "Restore it from a backup, or move it away and add the sources again.",
-                sqlite3.SQLITE_NOTADB: "Restore it from a backup, or move it away and add the sources again.",
             }.get(code, "")
             raise StoreError(f"Cannot use the index at {folder}: {error}. {remedy}".strip()) from error
 
     def _connect(self) -> sqlite3.Connection:
         # Without a log file beside it, SQLite can read from a read-only folder only if told that nothing changes.
-        has_log = Path(f"{self.file}-wal").exists()
+        has_log = Path(f"{self._opened}-wal").exists()
         mode = "mode=rw" if self.is_writable else "mode=ro" if has_log else "immutable=1"
-        uri = f"{self.file.as_uri()}?{mode}"
+        uri = f"{self._opened.as_uri()}?{mode}"
         db = sqlite3.connect(uri, timeout=self.BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         db.executescript(
             "PRAGMA secure_delete = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -32000;"
@@ -131,16 +201,3 @@ class Database:
                 "Upgrade openbook."
             )
         return found
-
-    def _migrate(self) -> None:
-        from filelock import FileLock
-
-        self.check_writable()
-        # SQLite does not wait its turn to change the journal mode, so two creators must not meet there.
-        with FileLock(f"{self.file}.format-lock", mode=0o600), closing(self._connect()) as db:
-            done = self._check_format(db)
-            if not done:
-                db.executescript(f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA application_id = {APPLICATION_ID}")
-                db.executescript("PRAGMA journal_mode = WAL")
-            for number, script in enumerate(MIGRATIONS[done:], done + 1):
-                db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")

@@ -41,12 +41,15 @@ class EmbeddedStore:
         self.ledger = SqlLedger(self._ledger_file.transaction)
         with self._database.reading() as db:
             self._home = find_home(db, folder.parent)
-            is_sealed, has_moved = repair.is_sealed(db), get_meta(db, "home") != str(self._home.folder)
-        if self.is_writable and (has_moved or not is_sealed):
-            with self.write():
-                pass
-        elif not is_sealed:
-            raise StoreError(f"The index at {folder} must be rebuilt from its text. Open it once with write access.")
+            is_current = repair.is_sealed(db) and not self._database.is_outdated
+            has_moved = get_meta(db, "home") != str(self._home.folder)
+        if not is_current and not self.is_writable:
+            log.warning("The index at %s is read from an updated copy. Open it once with write access.", folder)
+        if not is_current or (has_moved and self.is_writable):
+            with ExitStack() if self.is_writable else self._database.private_copy():
+                self._database.migrate()
+                with self.write():
+                    pass
 
     @contextmanager
     def view(self, scope: Scope | None = None) -> Iterator[EmbeddedView]:
