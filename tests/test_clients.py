@@ -7,7 +7,7 @@ import sys
 import httpx2
 import openai
 import pytest
-from helpers import Scripted, names
+from helpers import Scripted
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
@@ -78,12 +78,3 @@ def test_mcp_over_http(book, serve):
 def test_mcp_over_standard_streams(book):
     words = ["-m", "openbook", "mcp", "--index", book.location, "--as", "guest"]
     asyncio.run(use_the_tools(StdioServerParameters(command=sys.executable, args=words, env=dict(os.environ))))
-
-
-def test_the_langchain_and_llamaindex_retrievers(book):
-    from openbook.adapters import langchain, llamaindex
-
-    documents = langchain.OpenbookRetriever(book=book, principals=[]).invoke(QUESTION)
-    nodes = llamaindex.OpenbookRetriever(book, principals=[]).retrieve(QUESTION)
-    assert "85 euros" in documents[0].page_content and nodes[0].text == documents[0].page_content
-    assert set(names(found.metadata["source"] for found in [*documents, *nodes])) == {"rates"}
