@@ -22,9 +22,12 @@ def ollama(tmp_path_factory):
     if not shutil.which("ollama"):
         lacking("Ollama is not installed")
     home, port = tmp_path_factory.mktemp("ollama"), free_port()
-    weights = huggingface_hub.snapshot_download(
-        "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.safetensors", "*config.json", "tokenizer.json"]
-    )
+    try:
+        weights = huggingface_hub.snapshot_download(
+            "HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.safetensors", "*config.json", "tokenizer.json"]
+        )
+    except OSError as error:
+        lacking(f"The model for Ollama cannot be downloaded: {error}")
     shutil.copytree(weights, home / "model")
     template = (
         "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
@@ -33,13 +36,22 @@ def ollama(tmp_path_factory):
         f'FROM ./model\nTEMPLATE """{template}"""\nPARAMETER stop <|im_end|>\nPARAMETER seed 1\n'
     )
     environment = os.environ | {"HOME": str(home), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
-    with (
-        (home / "log").open("w") as log,
-        subprocess.Popen(["ollama", "serve"], env=environment, stdout=log, stderr=log) as server,
-    ):
+    with (home / "log").open("w") as log:
         try:
-            eventually(lambda: is_listening(port))
-            subprocess.run(["ollama", "create", "small"], cwd=home, env=environment, check=True, capture_output=True)
+            server = subprocess.Popen(["ollama", "serve"], env=environment, stdout=log, stderr=log)
+        except OSError as error:
+            lacking(f"Ollama does not start: {error}")
+    with server:
+        try:
+            eventually(lambda: server.poll() is not None or is_listening(port))
+            if server.poll() is not None:
+                lacking(f"Ollama does not start: {(home / 'log').read_text()[-300:]}")
+            for words in (["create", "small"], ["run", "small", ""]):  # With an empty prompt, it only loads the model.
+                done = subprocess.run(
+                    ["ollama", *words], cwd=home, env=environment, input="", capture_output=True, text=True
+                )
+                if done.returncode:
+                    lacking(f"This Ollama cannot {words[0]} the test's model: {done.stderr[-300:]}")
             yield f"127.0.0.1:{port}"
         finally:
             server.terminate()
