@@ -1,22 +1,26 @@
 import threading
+import time
 import zlib
+from email.utils import formatdate
 
 import pytest
 from helpers import bytes_on_disk, find, serving
 from pdfs import drawn
 
 import openbook
-from openbook.sources import WebSource, fetching
+from openbook.sources import WebSource, fetching, web
 
 
 class Site:
-    """`pages` gives, for each path, its text or a whole answer."""
+    """`pages` gives, for each path, its text, a whole answer, or a list of them to give in turn."""
 
     def __init__(self):
         self.pages, self.asked, self.logins = {}, [], set()
 
     def answer(self, request):
         page = self.pages.get(request.path, (404, {}, ""))
+        if isinstance(page, list):
+            page = page.pop(0) if len(page) > 1 else page[0]
         if isinstance(page, str):
             tag = str(zlib.crc32(page.encode()))
             is_known = request.headers.get("if-none-match") == tag
@@ -86,6 +90,78 @@ def test_a_passing_error_deletes_nothing(book, site, failing):
     report = book.sync()
     assert not report.removed and "503" in (report.problems + report.offline)[0].reason
     assert find(book, "lantern") and find(book, "deep")
+
+
+@pytest.mark.parametrize("hub", ["/docs/", "/docs/a"])
+@pytest.mark.parametrize("refusal", [(401, {}, ""), (403, {}, ""), (302, {"location": "/sign-in"}, "")])
+def test_a_refused_page_keeps_its_text_for_a_while_and_its_children_for_good(book, site, monkeypatch, hub, refusal):
+    book.add(site.source())
+    everything, text = site.paths_in(book), site.pages[hub]
+    site.pages |= {hub: refusal, "/docs/deep": "Mirrors."}
+    report = book.sync()
+    assert not report.removed and "24 hours" in report.problems[0].reason and find(book, "mirror")
+
+    monkeypatch.setattr(web, "_GRACE_HOURS", 0)
+    for _ in ("when it is removed", "and after"):
+        assert [problem.document for problem in book.sync().problems] == [site.address + hub]
+        assert site.paths_in(book) == [path for path in everything if path != hub]
+    site.pages[hub] = text
+    assert not book.sync().problems and site.paths_in(book) == everything
+
+
+def test_the_day_of_grace_runs_from_the_first_of_an_unbroken_row_of_refusals(site, monkeypatch):
+    source, now = site.source(), time.time()
+    list(source.scan())
+    kept = []
+    for hours, answer in ((0, 403), (20, 304), (30, 403), (50, 403), (55, 403)):
+        monkeypatch.setattr(time, "time", lambda hours=hours: now + hours * 3600)
+        site.pages["/docs/b"] = (answer, {}, "")
+        kept += [found.may_pass for found in source.scan() if isinstance(found, web.Unreadable)]
+    assert kept == [True, True, True, False]
+
+
+def test_a_closed_section_does_not_end_the_crawl_but_a_dead_login_does(book, site):
+    section = {f"/docs/{number}": f"Page {number}." for number in range(15)}
+    site.pages |= section | {"/docs/": links(*section, "b")}
+    book.add(site.source(), embed=False)
+    site.pages |= dict.fromkeys(section, (403, {}, "")) | {"/docs/b": "Mirrors."}
+    assert not book.sync(embed=False).offline and find(book, "mirror")
+    site.pages, site.asked = dict.fromkeys(site.pages, (401, {}, "")), []
+    report = book.sync(embed=False)
+    assert "401" in report.offline[0].reason and not report.removed and len(site.asked) == 11
+
+
+@pytest.mark.parametrize(
+    ("status", "wait", "least"), [(429, "7", 6), (503, "7", 6), (429, "a date", 20), (429, "soon", 0.5)]
+)
+def test_a_server_that_asks_for_a_wait_gets_it(site, monkeypatch, status, wait, least):
+    wait = formatdate(time.time() + 30, usegmt=True) if wait == "a date" else wait
+    site.pages["/docs/b"], slept = [(status, {"retry-after": wait}, ""), "Candles."], []
+    monkeypatch.setattr(time, "sleep", slept.append)
+    assert [type(found) for found in site.source().scan()] == [web.Entry] * 4
+    assert slept[site.asked.index(("/docs/b", 200))] > least
+
+
+def test_a_long_wait_ends_the_crawl_and_deletes_nothing(book, site):
+    book.add(site.source())
+    site.pages["/docs/a"], site.asked = (429, {"retry-after": "3600"}, ""), []
+    report = book.sync()
+    assert "3,600 seconds" in report.offline[0].reason and not report.removed
+    assert [path for path, _ in site.asked] == ["/robots.txt", "/docs/", "/docs/a"]
+
+
+def test_robots_txt_is_followed_to_another_server_without_the_login(book, site, monkeypatch):
+    monkeypatch.setenv("SITE_PASSWORD", "hunter2")
+    other = Site()
+    with serving(other.answer) as elsewhere:
+        site.pages["/robots.txt"] = (301, {"location": elsewhere.replace("127.0.0.1", "localhost") + "/first"}, "")
+        other.pages = {
+            "/first": (302, {"location": f"{elsewhere}/rules"}, ""),  # The site's host, but another port.
+            "/rules": (200, {}, "User-agent: *\nDisallow: /docs/b\n"),
+        }
+        book.add(WebSource(site.address.replace("//", "//ada:${SITE_PASSWORD}@") + "/docs/", rate=1000))
+    assert site.paths_in(book) == ["/docs/", "/docs/a", "/docs/deep"]
+    assert other.logins == {None} and None not in site.logins
 
 
 def test_a_sitemap_gives_just_its_pages(book, site):

@@ -4,6 +4,7 @@ import html
 import mimetypes
 import posixpath
 import re
+import time
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -25,7 +26,10 @@ _ASSET = re.compile(r"\.(?:png|jpe?g|webp|avif|bmp|css|m?js|map)$", re.IGNORECAS
 _SITEMAP = re.compile(rb"<(?:\w+:)?(?:urlset|sitemapindex)\b")
 _LISTED = re.compile(r"<loc>\s*(?:<!\[CDATA\[)?([^<\s]+?)(?:\]\]>)?\s*</loc>")
 _FAILURES_IN_A_ROW = 10
-_Page = dict[str, Any]  # What is remembered of an address: its validators, version, suffix and links.
+_GRACE_HOURS = 24  # For a page that is refused: a login or a firewall may be mended, or the page be closed for good.
+_Page = dict[
+    str, Any
+]  # Remembered of an address: its validators, version, suffix, links and when it was first refused.
 
 
 class WebSource:
@@ -60,9 +64,12 @@ class WebSource:
             while waiting and documents < self._most_pages and requests < 3 * self._most_pages + 10:
                 address, requests = waiting.popleft(), requests + 1
                 page, outcome = self._visit(fetcher, address)
-                failures = failures + 1 if isinstance(outcome, Unreadable) and outcome.may_pass else 0
-                if failures >= _FAILURES_IN_A_ROW:
-                    raise SourceOfflineError(f"{failures} requests in a row have failed")
+                # A closed section must not end the crawl, but a login that has opened nothing is not tried on and on.
+                if "refused" not in page or failures == requests - 1:
+                    has_failed = "refused" in page or (isinstance(outcome, Unreadable) and outcome.may_pass)
+                    failures = failures + 1 if has_failed else 0
+                if failures >= _FAILURES_IN_A_ROW and isinstance(outcome, Unreadable):
+                    raise SourceOfflineError(f"{failures} requests in a row have failed: {address} {outcome.reason}")
                 found += [outcome] if outcome else []
                 documents += "version" in page
                 pages |= {address: page} if page else {}
@@ -90,10 +97,11 @@ class WebSource:
         from openbook.sources.fetching import Fetcher
 
         parts = urlsplit(secrets.expanded(self._address))
-        return Fetcher(self._rate, (unquote(parts.username), unquote(parts.password or "")) if parts.username else None)
+        login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+        return Fetcher(self.location, self._rate, login)
 
     def _visit(self, fetcher: Fetcher, address: str) -> tuple[_Page, Entry | Skipped | Unreadable | None]:
-        from openbook.sources.fetching import PassingError
+        from openbook.sources.fetching import LongWaitError, PassingError
 
         if not fetcher.is_allowed(address):
             return {}, Skipped(address, "is closed to crawlers by robots.txt")
@@ -102,6 +110,8 @@ class WebSource:
         page = self._pages.get(address, {})
         try:
             answer = fetcher.get(address, page.get("validators"))
+        except LongWaitError as error:
+            raise SourceOfflineError(str(error)) from None
         except PassingError as error:
             return page, Unreadable(address, f"could not be fetched ({error})", may_pass=True)
         except ReadError as error:
@@ -109,11 +119,17 @@ class WebSource:
         if answer.status != 304 and (target := answer.headers.get("location")) and answer.status in range(300, 400):
             if links := self._within_reach(address, [target]):
                 return {"links": links}, None
-            return {}, Skipped(address, f"leads to {target.partition('?')[0]}, outside of the source")
+            reason = f"leads to {target.partition('?')[0]}, outside of the source"
+            if page and answer.status in (302, 303, 307):  # As to a form for signing in.
+                return _refused(address, page, reason)
+            return {}, Skipped(address, reason)
+        if page and answer.status in (401, 403):
+            return _refused(address, page, f"could not be fetched (the server answered {answer.status})")
         if answer.status not in (200, 304):
             return {}, Unreadable(address, f"could not be fetched (the server answered {answer.status})")
         if answer.status == 200:
             page = self._learnt(address, answer)
+        page = {key: value for key, value in page.items() if key != "refused"}
         return page, Entry(address, page["version"], suffix=page["suffix"]) if "version" in page else None
 
     def _learnt(self, address: str, answer: Fetched) -> _Page:
@@ -151,6 +167,15 @@ class WebSource:
             if is_inside and is_document and f"{path}/".startswith(f"{self._folder}/"):
                 links.append(link)
         return list(dict.fromkeys(links))
+
+
+def _refused(address: str, page: _Page, reason: str) -> tuple[_Page, Unreadable]:
+    """Its links outlast its text, since the pages behind them answer for themselves."""
+    since = page.get("refused", time.time())
+    if "version" in page and time.time() < since + _GRACE_HOURS * 3600:
+        notice = f"{reason}; its text is removed once that has lasted {_GRACE_HOURS} hours"
+        return page | {"refused": since}, Unreadable(address, notice, may_pass=True)
+    return {"links": page.get("links", []), "refused": since}, Unreadable(address, reason)
 
 
 def _normalized(address: str, base: str = "") -> str | None:
