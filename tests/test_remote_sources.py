@@ -2,10 +2,11 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from databases import running_pgbouncer
 from helpers import bytes_on_disk, find, free_port, names
 
 import openbook
-from openbook.sources import Entry, SqlSource
+from openbook.sources import Entry, ObjectSource, SqlSource
 
 TICKETS = """
 CREATE TABLE tickets (id INTEGER, subject TEXT, body TEXT, team TEXT, readers TEXT);
@@ -15,7 +16,17 @@ INSERT INTO tickets VALUES (1, 'Lamp', 'The lantern is 100% broken.', 'support',
 QUERY = "SELECT id, subject AS title, body AS text, team, readers AS allow FROM tickets WHERE body NOT LIKE '%:spam%'"
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module")
+def pooler(postgres):
+    with running_pgbouncer(postgres, default_pool_size=1) as address:
+        yield address
+
+
+def without_password(address):
+    return address.replace(":p%40ss%2Fword", "")  # It is in PGPASSWORD.
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "pgbouncer"])
 def database(request, tmp_path, monkeypatch):
     """Its address, and a function that runs statements on it."""
     if request.param == "sqlite":
@@ -30,6 +41,8 @@ def database(request, tmp_path, monkeypatch):
             host="127.0.0.1", port=port, user="ada", password="p@ss/word", dbname="postgres", autocommit=True
         )
         address, run = f"postgresql://ada:${{DB_PASSWORD}}@127.0.0.1:{port}/postgres", db.execute
+        if request.param == "pgbouncer":
+            address = without_password(request.getfixturevalue("pooler"))
     with closing(db):
         run("DROP TABLE IF EXISTS tickets;" + TICKETS)
         yield address, run
@@ -92,10 +105,66 @@ def test_a_refused_login_does_not_show_the_password(book, postgres, monkeypatch)
     assert "hunter2" not in str(raised.value)
 
 
-@pytest.mark.parametrize("address", ["postgresql://a:hun/ter#2@db/x", "postgresql://db/x?password=hunter2"])
-def test_an_address_with_a_password_is_refused(address):
-    with pytest.raises(openbook.UsageError, match="environment"):
-        SqlSource(address, QUERY)
+@pytest.mark.parametrize("scheme", ["postgresql", "postgres", "postgresql+psycopg", "postgres+psycopg"])
+def test_every_spelling_of_postgresql_is_read_only_and_leaves_a_pooler_as_it_was(postgres, pooler, scheme):
+    import psycopg
+
+    postgres.execute("CREATE SEQUENCE IF NOT EXISTS counter")
+    address = without_password(pooler).replace("postgresql", scheme, 1)
+    with pytest.raises(openbook.SourceOfflineError, match="read-only transaction"):
+        list(SqlSource(address, "SELECT nextval('counter') AS id, 'x' AS text").scan())
+    settings = "SELECT current_setting('transaction_read_only') AS id, current_setting('statement_timeout') AS text"
+    [entry] = (source := SqlSource(address, settings)).scan()
+    with psycopg.connect(pooler) as db:
+        assert (source.read(entry), db.execute(settings).fetchall()) == (b"10min", [("off", "0")])
+
+
+def test_sqlite_with_its_driver_named_is_read_only():
+    with closing(sqlite3.connect("desk.db")) as db:
+        db.executescript(TICKETS)
+    with pytest.raises(openbook.SourceOfflineError, match="readonly"):
+        list(SqlSource("sqlite+pysqlite:///desk.db", "DELETE FROM tickets RETURNING id, body AS text").scan())
+
+
+def test_the_options_in_an_address_are_kept(postgres):
+    address = f"{without_password(postgres.address)}?options=-csearch_path%3Ddesk%20-cstatement_timeout%3D1h"
+    source = SqlSource(
+        address, "SELECT current_setting('search_path') AS id, current_setting('statement_timeout') AS text"
+    )
+    [entry] = source.scan()
+    assert entry.name.endswith("/desk") and source.read(entry) == b"1h"
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql://a:SECRET@db/x",
+        "postgresql://db/x?password=SECRET",
+        "postgresql://db/x?conninfo=host%3Ddb+password+%3D+'SECRET'",
+        "postgresql://db/x?dsn=postgresql://a:SECRET@db/x",
+        "mssql+pyodbc:///?odbc_connect=DSN%3Ddesk%3BPwd%3DSECRET%3BUID%3Dada",
+        "mssql+pyodbc:///?odbc_connect=DSN%253Ddesk%253BPWD%253DSECRET",
+        "mssql+pyodbc:///?odbc_connect=APP=#1;Password={SECRET};Authentication=SqlPassword",
+        "mssql://db;user=ada;password=SECRET",
+        "oracle+oracledb://@?dsn=ada/SECRET@db",
+        'trino://db/x?http_headers={"user": "ada", "token": "SECRET"}',
+        "zip://docs::ftp://ada:SECRET@files/docs.zip",
+    ],
+)
+def test_a_password_is_refused_wherever_it_stands_and_a_variable_is_not(address):
+    for password in ("hunter2", "hun/ter#2", "${PASSWORD}2"):
+        if "/" not in password or "oracle" not in address:
+            with pytest.raises(openbook.UsageError, match="environment") as raised:
+                SqlSource(address.replace("SECRET", password), QUERY)
+            assert password not in str(raised.value)
+    assert "${PASSWORD}" in SqlSource(address.replace("SECRET", "${PASSWORD}"), QUERY).options["address"]
+
+
+@pytest.mark.parametrize(
+    "address", ["s3://files/key=5/design=a", "mssql+pyodbc:///?odbc_connect=DSN=desk;Trusted_Connection=yes;PWD="]
+)
+def test_an_address_without_a_password_is_taken(address):
+    assert ObjectSource(address).location == address
 
 
 def test_a_bucket_is_kept_in_step(book, monkeypatch):

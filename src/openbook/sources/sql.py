@@ -14,6 +14,15 @@ from openbook.sources.spool import Spool
 
 _SQLITE = "sqlite:///"
 _PATIENCE = 600  # seconds
+# PostgreSQL's last for one transaction: a pooler refuses settings at the start, and hands later ones to other clients.
+_PRECAUTIONS = {
+    "sqlite": ["PRAGMA query_only = ON"],
+    "postgresql": [
+        "SET TRANSACTION READ ONLY",
+        f"SELECT set_config(name, '{_PATIENCE}s', true) FROM pg_settings"
+        " WHERE name = 'statement_timeout' AND source != 'client'",
+    ],
+}
 
 
 class SqlSource:
@@ -70,16 +79,16 @@ class SqlSource:
         except ImportError:
             raise SourceOfflineError(f"SQL sources need an extra; run: {install_command('sql')}") from None
 
-        address, options = secrets.expanded(self._address), {}
+        address = re.sub(r"^postgres\b", "postgresql", secrets.expanded(self._address))
         if address.startswith(_SQLITE):  # Left to itself, SQLite makes an empty database where none is.
             address = f"{_SQLITE}{Path(address.removeprefix(_SQLITE)).as_uri()}?mode=ro&uri=true"
-        elif address.startswith(("postgresql:", "postgres:")):
-            address = f"postgresql+psycopg:{address.partition(':')[2]}"
-            settings = f"-c default_transaction_read_only=on -c statement_timeout={_PATIENCE}s"
-            options = {"connect_timeout": 10, "options": settings}
         try:
-            engine = sqlalchemy.create_engine(address, connect_args=options, poolclass=sqlalchemy.NullPool)
-            with engine.connect() as connection:
+            url = sqlalchemy.make_url(address)
+            if url.get_driver_name().startswith("psycopg"):
+                url = url.set(query={"connect_timeout": "10", **url.query})
+            with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
+                for statement in _PRECAUTIONS.get(url.get_backend_name(), ()):
+                    connection.exec_driver_sql(statement)
                 running = connection.execution_options(stream_results=True, no_parameters=True)
                 result = running.exec_driver_sql(self._query)
                 columns = _checked([column.lower() for column in result.keys()])  # noqa: SIM118
