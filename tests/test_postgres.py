@@ -10,7 +10,11 @@ from databases import running_postgres
 from helpers import EXAMPLES, client_of, contents, eventually, find, free_port, names, prose, write
 
 import openbook
+from openbook.language import terms
+from openbook.store.postgres import database, graph
+from openbook.store.postgres import store as postgres_store
 from openbook.store.postgres import view as postgres_view
+from openbook.store.protocol import EmbedderRecord
 
 QUESTION = "How long is the refund window?"
 POLICY = "The refund window is 30 days."
@@ -19,6 +23,10 @@ POLICY = "The refund window is 30 days."
 @pytest.fixture
 def store_kind():
     return "postgres"
+
+
+def schema_of(book):
+    return "openbook_" + book.location.rpartition("=")[2]
 
 
 def test_an_index_is_copied_either_way_without_embedding(models, new_index, run, tmp_path):
@@ -121,9 +129,8 @@ def test_a_change_of_rules_waits_for_writers_that_have_read_the_old_ones(book, d
 def test_removed_text_and_vectors_leave_the_tables(book, postgres):
     book.put("a", POLICY)
     book.delete("a")
-    schema = "openbook_" + book.location.rpartition("=")[2]
     for table in ("passages", "postings", "vectors", "originals", "facts", "released_vectors"):
-        assert postgres.execute(f"SELECT count(*) FROM {schema}.{table}") == [(0,)]
+        assert postgres.execute(f"SELECT count(*) FROM {schema_of(book)}.{table}") == [(0,)]
 
 
 def test_the_graph_finds_what_the_exact_search_does(book, docs, monkeypatch):
@@ -140,13 +147,91 @@ def test_the_graph_finds_what_the_exact_search_does(book, docs, monkeypatch):
     assert found() == exact and exact[2] == ["7.md"]
 
 
+def with_vectors(book, docs, vectors):
+    book.add(write(docs, {f"{n}.md": f"Text {n}." for n in range(len(vectors))}), embed=False)
+    with book._store.view() as view, book._store.write() as writer:
+        writer.use_embedder(EmbedderRecord("long", "long"))
+        writer.save_vectors("long", list(view.without_vector(len(vectors))), vectors)
+
+
+def test_vectors_longer_than_the_graph_takes_are_found_through_it_and_scored_whole(book, docs, monkeypatch):
+    chance = np.random.default_rng(0)
+    query, *vectors = chance.normal(size=(121, 20)) @ chance.normal(size=(20, 4096))
+    with_vectors(book, docs, vectors)
+    with book._store.view() as view:
+        exact = view.match_vector(query, 5)
+        monkeypatch.setattr(postgres_view, "EXACT_SEARCH", 0)
+        view._db.execute("SET LOCAL enable_seqscan = off")  # So few would be compared all the same.
+        assert view.match_vector(query, 5) == exact
+        assert view._db.execute("SELECT pg_stat_get_xact_numscans('nearest'::regclass)").fetchone()[0]
+
+
+def test_vectors_longer_than_pgvector_takes_are_refused(book, docs):
+    with pytest.raises(openbook.ModelError, match="16,001 dimensions"):
+        with_vectors(book, docs, np.ones((1, 16_001)))
+
+
+def test_a_large_index_tells_of_a_missing_graph_and_an_unsound_pgvector(book, postgres, monkeypatch, caplog):
+    def said():
+        caplog.clear()
+        openbook.open(book.location).close()
+        return "".join(caplog.messages)
+
+    book.put("a", POLICY)
+    monkeypatch.setattr(graph, "_SOUND_PGVECTOR", (99,))
+    assert not said()
+    monkeypatch.setattr(postgres_store, "EXACT_SEARCH", 0)
+    assert "Upgrade it to 0.8.4" in said()
+    postgres.execute(said().partition("run: ")[2])
+    monkeypatch.setattr(graph, "_SOUND_PGVECTOR", (0, 8))
+    postgres.execute(f"DROP INDEX {schema_of(book)}.nearest")
+    assert "no graph" in said()
+    postgres.execute(said().partition("run: ")[2])
+    assert not said()
+
+
+@pytest.mark.parametrize("change", ["DELETE FROM {}.meta", "UPDATE {}.meta SET value = 'older'"])
+def test_postings_of_another_analyzer_are_made_anew(book, postgres, docs, change):
+    book.add(write(docs, {"a.md": POLICY, "b.md": f"# Refunds\n\n{prose(1, 9)}", "c.md": "No refund."}), embed=False)
+    before, schema = find(book, "refund window"), schema_of(book)
+    postgres.execute(f"UPDATE {schema}.postings SET term = term # 1 WHERE document < 3")
+    postgres.execute(f"UPDATE {schema}.documents SET terms = 1 WHERE id < 3")
+    postgres.execute(f"{change.format(schema)} WHERE key = 'terms'")
+    assert len(find(book, "refund window")) == 1
+    with openbook.open(book.location) as later:
+        assert find(later, "refund window") == find(book, "refund window") == before
+    assert postgres.execute(f"SELECT value FROM {schema}.meta WHERE key = 'terms'") == [(terms.VERSION,)]
+
+
+def test_a_process_adds_no_terms_of_its_own_kind_to_those_of_another(book, monkeypatch):
+    book.put("a", POLICY)
+    with monkeypatch.context() as patch:
+        patch.setattr(terms, "VERSION", "newer")
+        openbook.open(book.location).close()
+    with pytest.raises(openbook.StoreError, match="same versions"):
+        book.put("b", "Lanterns glow.")
+    assert book.delete("a").removed == ("a",)
+
+
+def test_a_role_that_may_only_read_searches_old_terms_and_is_told_of_an_old_format(book, postgres, monkeypatch, caplog):
+    book.put("a", POLICY)
+    postgres.execute("CREATE ROLE onlooker LOGIN PASSWORD 'p@ss/word' IN ROLE pg_read_all_data")
+    address = book.location.replace("ada@", "onlooker@")
+    monkeypatch.setattr(terms, "VERSION", "newer")
+    with openbook.open(address) as reader:
+        assert find(reader, "refund") and "once with write access" in caplog.text
+    monkeypatch.setattr(database, "FORMAT", database.FORMAT + 1)
+    with pytest.raises(openbook.StoreError, match="once as the owner"):
+        openbook.open(address)
+
+
 def test_indexes_of_one_database_are_apart_and_a_newer_format_is_refused(book, new_index, postgres):
     book.put("a", POLICY)
     with pytest.raises(openbook.NotFoundError):
         openbook.open(new_index(), create=False)
     with openbook.open(new_index()) as other:
         assert not other.documents()
-    postgres.execute(f"UPDATE openbook_{book.location.rpartition('=')[2]}.meta SET value = '99' WHERE key = 'format'")
+    postgres.execute(f"UPDATE {schema_of(book)}.meta SET value = '99' WHERE key = 'format'")
     with pytest.raises(openbook.StoreError, match="Upgrade openbook"):
         openbook.open(book.location)
 

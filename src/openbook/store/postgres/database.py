@@ -1,8 +1,12 @@
-"""A pool of connections to one index, and the database's errors in plain words."""
+"""A pool of connections to one index, and the database's errors in plain words.
+
+A pooler may give each transaction another server connection, so no setting or lock here outlasts one.
+"""
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import unquote
@@ -13,11 +17,15 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from openbook.errors import BusyError, NotFoundError, StoreError, UsageError
+from openbook.store.postgres.graph import version_from
 from openbook.store.postgres.schema import FORMAT, MIGRATIONS, number_of
+from openbook.store.postgres.session import Pulse, Session
 
 _MOST_CONNECTIONS = 40
 _WAIT = 5  # Seconds, for a connection.
 _LEAST_PGVECTOR = (0, 8)  # The first that goes on searching when a filter drops the nearest vectors.
+_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_WRITING = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _PARTS = re.compile(r"(\w+://)(?:([^:@/?]*)(?::([^@/?]*))?@)?([^@?]*)(?:\?([^@]*))?")
 
 logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())  # It tells of each attempt, where one error does.
@@ -32,24 +40,8 @@ class Postgres:
     path_matches = "documents.name ~ ?"
 
 
-class Session:
-    """A connection that takes the shared statements, with their question marks."""
-
-    def __init__(self, raw: psycopg.Connection[Any]) -> None:
-        self.raw = raw
-
-    def execute(self, statement: Any, values: Sequence[Any] = (), /) -> psycopg.Cursor[Any]:
-        return self.raw.execute(statement.replace("?", "%s"), values, binary=True)
-
-    def executemany(self, statement: Any, rows: Iterable[Sequence[Any]], /) -> None:
-        if listed := list(rows):
-            self.raw.cursor().executemany(statement.replace("?", "%s"), listed)
-
-    def copy(self, table: Any, types: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        with self.raw.cursor().copy(f"COPY {table} FROM STDIN (FORMAT BINARY)") as stream:
-            stream.set_types(types)
-            for row in rows:
-                stream.write_row(row)
+class _ThisThread(threading.local):
+    reading: Session | None = None
 
 
 class Database:
@@ -78,8 +70,12 @@ class Database:
         self._options |= {"autocommit": True, "prepare_threshold": None, "client_encoding": "UTF8"}
         self._pool: ConnectionPool[Any] = ConnectionPool(
             kwargs=self._options, min_size=1, max_size=_MOST_CONNECTIONS, open=False, timeout=_WAIT,
-            reconnect_timeout=_WAIT, configure=self._configure, check=self._check,
+            reconnect_timeout=_WAIT, check=self._check,
         )  # fmt: skip
+        self._pulse, self._thread = Pulse(), _ThisThread()
+        # Compiling a query takes longer than running it.
+        self._settings = f"""SET LOCAL jit = off; SELECT set_config('search_path', concat_ws(', ', '"{self.schema}"',
+            (SELECT extnamespace::regnamespace FROM pg_catalog.pg_extension WHERE extname = 'vector')), true)"""
 
     def prepare(self, *, create: bool) -> bool:
         """Migrates the index if need be. Returns whether it can be written to."""
@@ -89,16 +85,46 @@ class Database:
             if (found := self._format(db)) < FORMAT:
                 if not found and not create:
                     raise NotFoundError(f"There is no index at {self.location}. Start one with: openbook add FOLDER")
-                self._migrate(db)
+                try:
+                    self._migrate(db)
+                except errors.InsufficientPrivilege, errors.ReadOnlySqlTransaction:
+                    if not found:
+                        raise
+                    raise StoreError(
+                        f"The index at {self.location} has format {found}, and must be brought to {FORMAT}. "
+                        "Open it once as the owner of its tables."
+                    ) from None
             may_write = db.execute("SELECT has_table_privilege(?, 'INSERT')", [f'"{self.schema}".documents']).fetchall()
         return is_writable and may_write == [(True,)]
 
     @contextmanager
-    def connection(self) -> Iterator[Session]:
+    def reading(self) -> Iterator[Session]:
+        """A read within a read shares its snapshot. With a connection each, searches could use up a pool and stall."""
+        if self._thread.reading:
+            with self.plain_errors():
+                yield self._thread.reading
+            return
+        with self._begun(_READING) as db:
+            self._thread.reading = db
+            try:
+                yield db
+            finally:
+                self._thread.reading = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[Session]:
+        self._thread.reading = None  # What is read from here on must not be older than this.
+        with self._begun(_WRITING) as db:
+            yield db
+
+    @contextmanager
+    def _begun(self, begin: str) -> Iterator[Session]:
         with self.plain_errors():
             self._pool.open()
-            with self._pool.connection() as raw:
-                yield Session(raw)
+            with self._pool.connection() as raw, self._pulse.keeping(db := Session(raw)):
+                db.script(f"{begin}; {self._settings}")
+                yield db
+                db.script("COMMIT")  # The pool's own says nothing if the connection is known to be lost.
 
     def close(self) -> None:
         self._pool.close()
@@ -113,7 +139,7 @@ class Database:
         except PoolClosed:
             raise StoreError(f"The index at {self.location} has been closed.") from None
         except PoolTimeout:
-            raise BusyError(f"The database at {self.location} gives no connection: it is down, or busy.") from None
+            raise self._no_connection() from None
         except errors.LockNotAvailable, errors.DeadlockDetected:
             raise BusyError(f"The index at {self.location} is being written by another process.") from None
         except errors.ProgramLimitExceeded:
@@ -122,27 +148,24 @@ class Database:
             raise UsageError("A filter on the path is not a valid glob, or is too complex.") from None
         except psycopg.Error as error:
             cause = self._cause(error)
+            if cause == "query_wait_timeout":  # PgBouncer's words.
+                raise self._no_connection() from None
             is_login = "authentication" in cause or "password" in cause
             remedy = (
                 " Check the user and the password." if is_login else " Is it running?" if "refused" in cause else ""
             )
             raise StoreError(f"Cannot use the index at {self.location}: {cause}.{remedy}") from None
 
+    def _no_connection(self) -> BusyError:
+        return BusyError(
+            f"The database at {self.location} gives no connection: it is down or busy, or its pool is too small."
+        )
+
     def _cause(self, error: Exception) -> str:
         cause = str(error).strip().partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip(" .")
         for secret in self._secrets:
             cause = re.sub(rf"(?<![A-Za-z0-9]){re.escape(secret)}(?![A-Za-z0-9])", "***", cause)
         return cause[:300]
-
-    def _configure(self, raw: psycopg.Connection[Any]) -> None:
-        db = Session(raw)
-        home = db.execute(
-            "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
-        ).fetchall()
-        db.execute(
-            "SELECT set_config('search_path', ?, false)", [", ".join([f'"{self.schema}"', *(row[0] for row in home)])]
-        )
-        db.execute("SET jit = off")  # Compiling a query takes longer than running it.
 
     def _check(self, raw: psycopg.Connection[Any]) -> None:
         try:
@@ -152,7 +175,10 @@ class Database:
             raise
 
     def _format(self, db: Session) -> int:
-        if db.execute("SELECT to_regclass(?)::text", [f'"{self.schema}".meta']).fetchall() == [(None,)]:
+        # Not to_regclass, whose cache may not know yet what the last holder of the migration's lock has made.
+        if not db.execute(
+            "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'meta'", [self.schema]
+        ).rowcount:
             return 0
         [(found,)] = db.execute(f"""SELECT value::integer FROM "{self.schema}".meta WHERE key = 'format'""")
         if found > FORMAT:
@@ -163,16 +189,17 @@ class Database:
         return int(found)
 
     def _migrate(self, db: Session) -> None:
-        db.execute("SELECT pg_advisory_lock(?)", [number_of("openbook migration")])  # It ends with the connection.
-        with db.raw.transaction():
-            self._install_pgvector(db)
-            if db.execute("SELECT to_regnamespace(?)::text", [f'"{self.schema}"']).fetchall() == [(None,)]:
-                db.execute(f'CREATE SCHEMA "{self.schema}"')
-            self._configure(db.raw)
-            for script in MIGRATIONS[self._format(db) :]:
-                db.raw.execute(script.encode())
-            db.execute("DELETE FROM meta WHERE key = 'format'")
-            db.execute("INSERT INTO meta VALUES ('format', ?)", [str(FORMAT)])
+        db.script(f"{_WRITING}; SELECT pg_advisory_xact_lock({number_of('openbook migration')})")
+        found = self._format(db)
+        self._install_pgvector(db)
+        if not db.execute("SELECT 1 FROM pg_namespace WHERE nspname = ?", [self.schema]).rowcount:
+            db.execute(f'CREATE SCHEMA "{self.schema}"')
+        db.script(self._settings)
+        for script in MIGRATIONS[found:]:
+            db.script(script)
+        db.execute("DELETE FROM meta WHERE key = 'format'")
+        db.execute("INSERT INTO meta VALUES ('format', ?)", [str(FORMAT)])
+        db.raw.commit()
 
     def _install_pgvector(self, db: Session) -> None:
         try:
@@ -183,5 +210,5 @@ class Database:
                 "Install it on that server, and have an administrator run: CREATE EXTENSION vector"
             ) from None
         [(found,)] = db.execute("SELECT extversion FROM pg_extension WHERE extname = 'vector'")
-        if tuple(map(int, found.split(".")[:2])) < _LEAST_PGVECTOR:
-            raise StoreError(f"The database at {self.location} has pgvector {found}. Upgrade it to 0.8 or newer.")
+        if version_from(found) < _LEAST_PGVECTOR:
+            raise StoreError(f"The database at {self.location} has pgvector {found}. Upgrade it to 0.8.4 or newer.")

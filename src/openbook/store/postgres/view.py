@@ -14,9 +14,11 @@ from openbook.language.query import weight_of
 from openbook.models import Vectors
 from openbook.store import rows
 from openbook.store.bm25 import bm25, by_document, highest, only_with_all, rarity
-from openbook.store.postgres.database import Postgres, Session
+from openbook.store.postgres.database import Postgres
+from openbook.store.postgres.graph import indexed_part
 from openbook.store.postgres.keywords import Gathered
 from openbook.store.postgres.schema import MOST_INDEXED_DIMENSIONS, POSTING, number_of, vector_text
+from openbook.store.postgres.session import Session
 from openbook.store.protocol import Counts, Match, Scope, SourceRecord, Stored, TermGroups
 from openbook.store.sql_view import WITH_PASSAGES, Memory, SqlView
 
@@ -24,6 +26,7 @@ EXACT_SEARCH = 20_000
 """Up to so many passages in scope, every vector is compared. So a narrow filter loses no recall."""
 _WITH_VECTORS = f"{WITH_PASSAGES} JOIN vectors ON vectors.key = passages.vector_key"
 _PASSAGES_FOR_EACH_CANDIDATE = 400  # A larger graph must be searched more widely, for the same recall.
+_SHORTLIST = 2  # So many times as many are scored where the graph holds only a part of each vector.
 _AMONG = Postgres.is_number_among
 
 
@@ -147,7 +150,7 @@ class PostgresView(SqlView):
 
     def match_vector(self, vector: Vectors, k: int) -> list[Match]:
         query, wanted = vector_text(vector), 2 * k
-        is_exact = self._census.passages <= EXACT_SEARCH or len(vector) > MOST_INDEXED_DIMENSIONS
+        is_exact = self._census.passages <= EXACT_SEARCH
         while True:
             near = self._scanned(query, wanted) if is_exact else self._from_graph(query, len(vector), wanted)
             matches = self._matches([row[0] for row in near], [row[1] for row in near], k)
@@ -166,18 +169,22 @@ class PostgresView(SqlView):
         )
 
     def _from_graph(self, query: str, dimensions: int, most: int) -> list[Any]:
+        if is_cut := dimensions > MOST_INDEXED_DIMENSIONS:
+            most = most * dimensions // MOST_INDEXED_DIMENSIONS * _SHORTLIST
         self._db.execute(
             "SELECT set_config('hnsw.ef_search', ?, true), set_config('hnsw.iterative_scan', 'relaxed_order', true)",
             [str(min(max(most, self._census.passages // _PASSAGES_FOR_EACH_CANDIDATE), 1000))],
         )
         is_wanted = f"(SELECT TRUE FROM {WITH_PASSAGES} WHERE vector_key = vectors.key AND {self._in_scope} LIMIT 1)"
+        distance = f"{indexed_part('embedding', dimensions)} <#> {indexed_part('?', dimensions)}"
         nearest = (
-            f"SELECT key, embedding::halfvec({dimensions:d}) <#> ?::halfvec({dimensions:d}) AS distance FROM vectors"
-            f" WHERE {'TRUE' if self._is_unscoped else is_wanted} ORDER BY 2 LIMIT {most:d}"
+            f"SELECT key, embedding, {distance} AS distance FROM vectors"
+            f" WHERE {'TRUE' if self._is_unscoped else is_wanted} ORDER BY distance LIMIT {most:d}"
         )
         tables = f"{WITH_PASSAGES} JOIN ({nearest}) AS near ON near.key = passages.vector_key"
+        score, values = ("-(embedding <#> ?::halfvec)", [query, query]) if is_cut else ("-distance", [query])
         return list(
-            self._select("passages.id, -distance", "distance IS NOT NULL", query, *self._scope_values, tables=tables)
+            self._select(f"passages.id, {score}", "distance IS NOT NULL", *values, *self._scope_values, tables=tables)
         )
 
     def _matches(self, ids: list[int], scores: list[float], k: int) -> list[Match]:

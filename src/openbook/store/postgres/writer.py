@@ -1,19 +1,16 @@
 """Changes an index on PostgreSQL, within one transaction. Other writers may be at work beside it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from openbook.errors import ModelError
-from openbook.language.terms import Analyzer
+from openbook.errors import ModelError, StoreError
 from openbook.models import Vectors
 from openbook.records import Passage
 from openbook.store import rows
-from openbook.store.postgres import schema
-from openbook.store.postgres.database import Session
+from openbook.store.postgres import graph, postings, schema
+from openbook.store.postgres.session import Session
 from openbook.store.protocol import EmbedderRecord, StoredDocument
 from openbook.store.rows import get_meta, set_meta
 from openbook.store.sql_writer import SqlWriter
@@ -31,15 +28,19 @@ class PostgresWriter(SqlWriter):
         db.execute("SELECT pg_advisory_xact_lock_shared(?)", [lock_number("writing")])
 
     def finish(self) -> None:
-        if self._new_dimensions and self._new_dimensions <= schema.MOST_INDEXED_DIMENSIONS:
+        if self._new_dimensions:
             # Last, because after a whole index has been copied in, one build is far quicker than its inserts.
-            column = f"(embedding::halfvec({self._new_dimensions:d})) halfvec_ip_ops"
-            self._db.execute(f"CREATE INDEX IF NOT EXISTS nearest ON vectors USING hnsw ({column})")
+            self._db.execute(f"CREATE INDEX IF NOT EXISTS nearest ON vectors {graph.definition(self._new_dimensions)}")
         self._db.execute("UPDATE meta SET value = (value::bigint + 1)::text WHERE key = 'generation'")
 
     def replace(
         self, document: StoredDocument, passages: Iterable[Passage], original: str | bytes | None = None
     ) -> None:
+        if not self._has_same_terms:
+            raise StoreError(
+                "Another version of openbook has rebuilt the keyword index since this process opened it. "
+                "Run the same versions of openbook and Python on every machine, and restart this one."
+            )
         self._db.execute("SELECT 1 FROM documents WHERE name = ? FOR UPDATE", [document.name])
         self._empty(document.name)
         number, path, listed = self._save(document), rows.path_words(document), list(passages)
@@ -49,17 +50,21 @@ class PostgresWriter(SqlWriter):
             for at, p in enumerate(listed)
         )
         self._db.copy("passages", _PASSAGE_TYPES, stored)
-        terms = [_terms(rows.keyword_text(passage, at, path), document.language) for at, passage in enumerate(listed)]
-        self._db.copy("postings", ("int8", "int8", "bytea"), _postings(number, terms))
+        made, size = postings.made_from(number, listed, path, document.language)
+        self._db.copy("postings", postings.COLUMN_TYPES, made)
         # In order, so that two writers with the same texts wait for each other only one way round.
         self._db.execute("INSERT INTO vectors SELECT unnest(?::bytea[]) ON CONFLICT DO NOTHING", [sorted(set(keys))])
-        sizes = len(listed), sum(map(len, terms))
         self._db.execute(
-            "UPDATE documents SET passages = ?, terms = ?, path_words = ? WHERE id = ?", (*sizes, path, number)
+            "UPDATE documents SET passages = ?, terms = ?, path_words = ? WHERE id = ?",
+            (len(listed), size, path, number),
         )
         if original is not None:
             data = original.encode() if isinstance(original, str) else original
             self._db.execute("INSERT INTO originals VALUES (?, ?, ?)", (number, data, isinstance(original, str)))
+
+    @cached_property
+    def _has_same_terms(self) -> bool:
+        return postings.are_current(self._db)
 
     def use_embedder(self, embedder: EmbedderRecord) -> None:
         self._lock_vectors()
@@ -82,6 +87,11 @@ class PostgresWriter(SqlWriter):
             raise ModelError(
                 f"The embedder gave NaN, or vectors of shape {vectors.shape}, not {(len(keys), dimensions)}."
             )
+        if dimensions > graph.MOST_DIMENSIONS:
+            raise ModelError(
+                f"The embedder gives {dimensions:,} dimensions, and pgvector stores at most {graph.MOST_DIMENSIONS:,}. "
+                "Choose another, or the embedded index."
+            )
         [(gained,)] = self._db.execute(
             "WITH filled AS (UPDATE vectors SET embedding = given.vector::halfvec"
             " FROM unnest(?::bytea[], ?::text[]) AS given (key, vector)"
@@ -99,23 +109,3 @@ class PostgresWriter(SqlWriter):
         gone = "DELETE FROM passages WHERE document = ? RETURNING vector_key"
         self._db.execute(f"WITH gone AS ({gone}) INSERT INTO released_vectors SELECT * FROM gone", [document])
         self._db.execute("DELETE FROM postings WHERE document = ?", [document])
-
-
-@lru_cache(100_000)
-def _chunk_terms(chunk: str, language: str) -> tuple[int, ...]:
-    return tuple(map(schema.number_of, Analyzer(language).terms(chunk)))
-
-
-def _terms(text: str, language: str) -> list[int]:
-    return list(chain.from_iterable(_chunk_terms(chunk, language) for chunk in text.split()))
-
-
-def _postings(document: int, terms: list[list[int]]) -> Iterator[tuple[int, int, bytes]]:
-    total, entries = sum(map(len, terms)), defaultdict[int, list[bytes]](list)
-    for position, own in enumerate(terms):
-        passage, length = document << schema.POSITION_BITS | position, min(len(own), 0xFFFF)
-        for term, count in Counter(own).items():
-            entries[term].append(schema.pack_posting(passage, total, length, min(count, 0xFF)))
-    for term, found in sorted(entries.items()):
-        for start in range(0, len(found), schema.POSTINGS_IN_ROW):
-            yield term, document, b"".join(found[start : start + schema.POSTINGS_IN_ROW])
