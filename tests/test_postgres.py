@@ -161,7 +161,6 @@ def test_vectors_longer_than_the_graph_takes_are_found_through_it_and_scored_who
     with book._store.view() as view:
         exact = view.match_vector(query, 5)
         monkeypatch.setattr(postgres_view, "EXACT_SEARCH", 0)
-        view._db.execute("SET LOCAL enable_seqscan = off")  # So few would be compared all the same.
         assert view.match_vector(query, 5) == exact
         assert view._db.execute("SELECT pg_stat_get_xact_numscans('nearest'::regclass)").fetchone()[0]
 

@@ -171,8 +171,10 @@ class PostgresView(SqlView):
     def _from_graph(self, query: str, dimensions: int, most: int) -> list[Any]:
         if is_cut := dimensions > MOST_INDEXED_DIMENSIONS:
             most = most * dimensions // MOST_INDEXED_DIMENSIONS * _SHORTLIST
+        # Long vectors are stored outside of their table, so the planner takes it for cheap to sort them all.
         self._db.execute(
-            "SELECT set_config('hnsw.ef_search', ?, true), set_config('hnsw.iterative_scan', 'relaxed_order', true)",
+            "SELECT set_config('hnsw.ef_search', ?, true), set_config('hnsw.iterative_scan', 'relaxed_order', true),"
+            " set_config('enable_sort', 'off', true)",
             [str(min(max(most, self._census.passages // _PASSAGES_FOR_EACH_CANDIDATE), 1000))],
         )
         is_wanted = f"(SELECT TRUE FROM {WITH_PASSAGES} WHERE vector_key = vectors.key AND {self._in_scope} LIMIT 1)"
@@ -183,9 +185,11 @@ class PostgresView(SqlView):
         )
         tables = f"{WITH_PASSAGES} JOIN ({nearest}) AS near ON near.key = passages.vector_key"
         score, values = ("-(embedding <#> ?::halfvec)", [query, query]) if is_cut else ("-distance", [query])
-        return list(
-            self._select(f"passages.id, {score}", "distance IS NOT NULL", *values, *self._scope_values, tables=tables)
+        near = self._select(
+            f"passages.id, {score}", "distance IS NOT NULL", *values, *self._scope_values, tables=tables
         )
+        self._db.execute("SET LOCAL enable_sort TO DEFAULT")
+        return list(near)
 
     def _matches(self, ids: list[int], scores: list[float], k: int) -> list[Match]:
         """Each text once, under the first name of those that share its best score."""
