@@ -170,10 +170,10 @@ def test_a_command_does_not_undo_what_a_reader_of_the_users_own_did(run, docs):
 def test_an_upload_can_be_removed_and_an_excluded_file_is_listed_and_can_be_asked_by_name(run, docs):
     with openbook.open(".openbook") as book:
         book.add(write(docs, {"a.md": "The refund window is 30 days.", "b.MD": "Lanterns."}))
-        book.upload("uploads/ada/bad.pdf", b"junk")
+        book.upload("uploads/ada/bad.md", b"junk")
         book.exclude("a.md")
     assert "a.md: removed from the index" in run("status", "--skipped").stdout
-    assert run("remove", "uploads/ada/bad.pdf").exit_code == 0 and "bad.pdf" not in run("status").stdout
+    assert run("remove", "uploads/ada/bad.md").exit_code == 0 and "by put" not in run("status").stdout
     assert run("ask", "How long is the refund window?", docs / "a.md").stdout.startswith("30 days")
     assert "Lanterns" in run("search", "lantern", "--where", "extension=.MD").stdout
     assert "quotation marks" in run("ask", "how", "long", "is", "it").stderr

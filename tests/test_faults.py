@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -175,3 +176,82 @@ def test_a_forked_child_can_use_the_models(book, docs):
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("file", ["openbook.sqlite3", "openbook.sqlite3.ledger"])
+@pytest.mark.parametrize("data", [b"", b"junk" * 2000], ids=["empty", "junk"])
+def test_a_wiped_file_is_damage_and_not_a_new_index(book, docs, file, data):
+    book.add(write(docs, {"a.md": "Lanterns."}), embed=False)
+    book.tokens.create("ada")
+    book.close()
+    (path := Path(book.location, file)).write_bytes(data)
+    with pytest.raises(openbook.StoreError, match=r"damaged.*backup") as raised, openbook.open(book.location) as again:
+        again.tokens.create("admin")
+    assert path.read_bytes() == data and ("no document" in str(raised.value)) == file.endswith("ledger")
+
+
+def test_tokens_do_not_outlive_the_rules_that_they_were_made_for(book):
+    book.tokens.create("ada")
+    book.close()
+    Path(book.location, "openbook.sqlite3").unlink()
+    with pytest.raises(openbook.StoreError, match="is missing"):
+        openbook.open(book.location)
+
+
+def test_damage_anywhere_gives_a_message_or_does_no_harm(book, docs):
+    book.add(write(docs, {"a.md": prose(1, 9), "pay.md": "The okapi bonus."}))
+    book.allow(docs / "pay.md", "group:hr")
+    book.tokens.create("ada")
+    book.close()
+    sound = {
+        file: file.read_bytes() for file in Path(book.location).iterdir() if file.suffix in (".sqlite3", ".ledger")
+    }
+    messages, chance = set(), random.Random(1)
+    for _ in range(80):
+        data = bytearray(sound[file := chance.choice(sorted(sound))])
+        start = chance.choice([at for at in range(0, len(data) - 16, 4) if data[at]])
+        data[start : start + 16] = chance.choice([bytes(16), chance.randbytes(16)])
+        for path, content in (sound | {file: data}).items():
+            path.write_bytes(content)
+        try:
+            with openbook.open(book.location) as damaged:
+                assert "pay.md" not in names(damaged.search("harbour okapi", rerank=False, principals=[]))
+                damaged.status(), damaged.tokens.list(), damaged.remove(docs)
+        except openbook.OpenbookError as error:
+            messages.add(str(error))
+    assert len(messages) > 1 and not any("okapi" in message for message in messages)
+
+
+def test_a_read_only_index_tells_of_files_that_it_cannot_take_in(book, docs, monkeypatch, run):
+    book.add(write(docs, {"a.md": "Lanterns."}))
+    book.close()
+    write(docs, {"new.md": "The okapi fee is 7 euros."})
+    monkeypatch.setattr(database.os, "access", lambda *_: False)
+    said = run("ask", "What is the okapi fee?", docs / "new.md", "--index", book.location).stderr
+    assert "read-only" in said and "new.md was not read" in said
+
+
+@pytest.mark.parametrize("first", ["", "# Fees\n\n"], ids=["empty", "half"])
+@pytest.mark.parametrize("meet", [lambda book: find(book, "zebra"), lambda book: book.sync()], ids=["search", "sync"])
+def test_a_file_that_was_met_in_the_middle_of_a_save_is_read_again(book, docs, first, meet):
+    book.add(write(docs, {"z.md": "The zebra fee is 40 euros.", "a.md": "Lanterns."}), embed=False)
+    with (docs / "z.md").open("w") as file:
+        print(first, end="", file=file, flush=True)
+        meet(book)
+        file.write("The zebra fee is 50 euros.")
+    assert "50 euros" in find(book, "zebra")[0].text
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGINT to send")
+@pytest.mark.parametrize("module", ["click", "numpy", "ctranslate2", "markdown_it"])
+def test_ctrl_c_during_an_import_gives_one_line(models, docs, module):
+    program = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, what: event == "import" and what[0] == {module!r} and signal.raise_signal(signal.SIGINT))
+from openbook.__main__ import run
+run()
+"""
+    write(docs, {"a.md": "The refund window is 30 days."})
+    done = subprocess.run([sys.executable, "-c", program, "ask", "How long?", docs], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.split(".")[0], done.stderr.count("\n")) == (130, "Stopped", 1)

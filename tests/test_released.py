@@ -70,3 +70,26 @@ def test_a_restricted_file_that_was_removed_is_restricted_when_it_returns(frozen
     with openbook.open(frozen[0], create=False) as book:
         book.sync(embed=False)
         assert not find(book, "okapi", principals=[]) and find(book, "okapi", principals=["group:hr"])
+
+
+def test_what_was_restricted_or_excluded_is_followed_from_the_first_sync_on(frozen, tmp_path):
+    docs = tmp_path / "docs"
+    with openbook.open(frozen[0], create=False) as book:
+        book.sync(embed=False)
+        write(docs, {"hr/new.md": "Dina is on leave.", "edited.md": f"{(docs / 'budget-2024.md').read_text()} Or so."})
+        (docs / "hr").rename(docs / "people")
+        (docs / "oops.md").rename(docs / "renamed.md")
+        book.sync(embed=False)
+        assert seen_by(book) == ["7", "office.md"] and not find(book, "quokka")
+
+
+@pytest.mark.embedded_only
+def test_a_read_only_one_is_searched_and_left_as_it_is(frozen, monkeypatch):
+    before = {file: file.read_bytes() for file in frozen[0].iterdir()}
+    monkeypatch.setattr("os.access", lambda *_: False)  # File modes do not bind root.
+    with openbook.open(frozen[0], create=False) as book:
+        assert names(find(book, "office director", principals=[])) == ["office.md"]
+        assert names(book.status().excluded) == ["oops.md"] and book.tokens.identify(frozen[1]).name == "ada"
+        with pytest.raises(openbook.StoreError, match="read-only"):
+            book.put("ticket/8", "It would be lost with the copy.")
+    assert {file: file.read_bytes() for file in frozen[0].iterdir()} == before

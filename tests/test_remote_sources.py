@@ -93,9 +93,19 @@ def test_a_bad_query_is_refused(book, database, query, reason):
 def test_a_failed_add_changes_no_access(book, database):
     book.add(SqlSource(database[0], QUERY), allow="group:hr")
     with pytest.raises(openbook.SourceOfflineError):
-        book.add(SqlSource(database[0], "SELECT oops FROM tickets"), allow="group:sales")
+        book.add(SqlSource(database[0], "SELECT oops FROM tickets", "tickets"), allow="group:sales")
     assert not find(book, "lantern", principals=["group:sales"])
     assert not book.sync().offline
+
+
+def test_a_second_query_replaces_the_first_only_by_its_name(book, database, caplog):
+    book.add(SqlSource(database[0], QUERY), embed=False)
+    before, narrower = book.documents(), f"{QUERY} AND id = 1"
+    with pytest.raises(openbook.UsageError, match="--name tickets"):
+        book.add(SqlSource(database[0], narrower))
+    assert book.documents() == before
+    book.add(SqlSource(database[0], narrower, "tickets"), embed=False)
+    assert len(book.documents()) == 1 and "replaces the earlier one" in caplog.text
 
 
 def test_a_refused_login_does_not_show_the_password(book, postgres, monkeypatch):

@@ -78,7 +78,7 @@ def test_an_upload_is_kept_and_is_its_uploaders_alone_unless_shared(client, book
     for sharing, seen in (({"allow": "group:x"}, ["a b.pdf"]), ({}, []), ({"everyone": True}, ["a b.pdf"]), ({}, [])):
         ada.put("/api/uploads/a b.pdf", content=pdf, params=sharing)
         assert found(bob, "lantern") == seen
-    assert bob.put("/api/uploads/a b.pdf", content=b"junk").json()["problems"] and found(ada, "lantern")
+    assert bob.put("/api/uploads/a b.pdf", content=b"junk").status_code == 422 and found(ada, "lantern")
     assert ada.delete("/api/document", params=name).status_code == 200 and b"ReportLab" not in bytes_on_disk(book)
 
 
@@ -329,7 +329,61 @@ def test_an_upload_replaces_neither_a_good_one_with_junk_nor_one_that_the_owner_
     book.allow("uploads/ada/a.pdf", "group:hr")
     assert ada.put("/api/uploads/a.pdf", content=pdf, params={"everyone": True}).status_code == 403
     book.allow("**/pay-*", "group:hr")
-    assert "access rule" in ada.put("/api/uploads/pay-1.md", content="Pay.").json()["problems"][0]["reason"]
+    assert "access rule" in ada.put("/api/uploads/pay-1.md", content="Pay.").json()["error"]["message"]
+
+
+def test_a_refused_upload_is_not_stored(client, book):
+    ada = client(role="writer")
+    book.allow("**/pay-*", "group:hr")
+    refused = {
+        "pay-1.md": "Okapi pay.",
+        "a.pdf": "%PDF okapi",
+        "a.bin": "okapi",
+        "id_rsa": "okapi",
+        "a.dat": b"okapi\0\1\2\3" * 9,
+    }
+    assert [ada.put(f"/api/uploads/{name}", content=data).status_code for name, data in refused.items()] == [
+        403,
+        422,
+        400,
+        400,
+        422,
+    ]
+    assert not book.status().put_documents and b"kapi" not in bytes_on_disk(book)
+
+
+def test_a_new_version_of_an_upload_keeps_the_owners_restriction(client, book):
+    ada, bob, eve = client(role="writer", groups=["group:hr"]), client("bob", groups=["group:hr"]), client("eve")
+    ada.put("/api/uploads/a.md", content="Lanterns.", params={"everyone": True})
+    book.allow("uploads/ada/a.md", "group:hr")
+    for step in ({"everyone": True}, {"allow": ["token:eve", "token:bob"]}, "deleted first"):
+        if step == "deleted first":
+            ada.delete("/api/document", params={"name": "uploads/ada/a.md"})
+        sharing = step if isinstance(step, dict) else {"everyone": True}
+        assert ada.put("/api/uploads/a.md", content=f"Lanterns {step}.", params=sharing).status_code == 201
+        assert (found(bob, "lantern"), found(eve, "lantern")) == (["a.md"], [])
+
+
+@pytest.mark.parametrize("is_recorded", [True, False], ids=["revoked", "revoked under format 1"])
+def test_a_new_token_gets_nothing_of_a_revoked_one_with_its_name(client, book, is_recorded):
+    first = client(role="writer")
+    first.put("/api/uploads/a.md", content="Lanterns.")
+    first.post("/api/ask", json={"question": QUESTION})
+    book.tokens.revoke("ada")
+    if not is_recorded:
+        book._store.ledger.delete("revoked")
+    second = client(role="writer")
+    assert not found(second, "lantern") and not second.get("/api/traces").json()["entries"]
+    assert second.put("/api/uploads/a.md", content="Candles.").json()["added"] == ["uploads/ada~2/a.md"]
+    assert book.original("uploads/ada/a.md") == b"Lanterns."
+    assert second.delete("/api/document", params={"name": "uploads/ada~2/a.md"}).is_success
+
+
+def test_the_original_of_a_document_with_a_private_key_is_not_handed_out(client, book):
+    ada, key = client(role="writer"), "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
+    ada.put("/api/uploads/a.md", content=f"Lanterns.\n\n-----BEGIN PRIVATE KEY-----\n{key}\n-----END PRIVATE KEY-----")
+    assert "private key" in ada.get("/api/original", params={"name": "uploads/ada/a.md"}).json()["error"]["message"]
+    assert found(ada, "lantern") and key.encode() in book.original("uploads/ada/a.md")
 
 
 def test_a_callers_paths_are_not_resolved_for_them(client):

@@ -1,10 +1,11 @@
 """Turns what callers add into records that can be stored, and those records back into sources."""
 
+import logging
 import os
 import re
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from openbook import trust
@@ -15,6 +16,7 @@ from openbook.sources import Entry, ObjectSource, Source, SqlSource, WebSource
 from openbook.sources.folder import FolderSource
 from openbook.store import SourceRecord
 
+log = logging.getLogger("openbook")
 DEFAULT_INTERVAL = 3600
 _KINDS = {kind.kind: kind for kind in (WebSource, SqlSource, ObjectSource)}
 _DATABASES = re.compile(r"(?:sqlite|postgres(?:ql)?|mysql|mariadb|mssql|oracle)[+:]")
@@ -51,14 +53,28 @@ def is_due(record: SourceRecord) -> bool:
     return not record.is_local and time.time() >= (record.tried or 0) + (record.interval or DEFAULT_INTERVAL)
 
 
+def check_queries(added: Iterable[Source], known: Iterable[SourceRecord]) -> None:
+    """Two queries of one table get the same name. Only a name that was given outright says that one is to go."""
+    queries = {record.location: record.options.get("query", "").split() for record in known}
+    for source in (source for source in added if isinstance(source, SqlSource)):
+        query = source.options["query"].split()
+        if queries.get(source.location, query) != query:
+            if not source.is_named:
+                raise UsageError(
+                    f"{source.location} is read with another query. To keep both, give this one a --name of its "
+                    f"own. To replace the other and its documents, give --name {source.options['name']}"
+                )
+            log.warning("This query replaces the earlier one of %s.", source.location)
+        queries[source.location] = query
+
+
 @dataclass(frozen=True)
-class _Unconfirmed:
+class _Refused:
     location: str
+    reason: str
 
     def scan(self) -> Iterator[Entry]:
-        raise SourceOfflineError(
-            "it uses your credentials, but was added by another user or machine; add it again to agree"
-        )
+        raise SourceOfflineError(self.reason)
 
     def read(self, entry: Entry) -> bytes:
         raise SourceOfflineError(self.location)
@@ -83,9 +99,14 @@ class Catalog:
             return FolderSource(record.location) if record.is_here else None
         if record.kind not in _KINDS:
             return self._objects.get(record.location)
-        source = _KINDS[record.kind](**record.options)
-        is_agreed = not source.uses_credentials or trust.is_granted(_subject(source))
-        return source if is_agreed else _Unconfirmed(record.location)
+        try:
+            source = _KINDS[record.kind](**record.options)
+        except UsageError:  # An earlier release took more addresses.
+            return _Refused(record.location, "its address holds a password; remove it, and add it with a variable")
+        if source.uses_credentials and not trust.is_granted(_subject(source)):
+            reason = "it uses your credentials, but was added by another user or machine; add it again to agree"
+            return _Refused(record.location, reason)
+        return source
 
 
 def _subject(source: WebSource | SqlSource | ObjectSource) -> str:

@@ -50,7 +50,10 @@ class Changing(OpenIndex):
         `ray` is the address of a Ray cluster that does the reading and embedding.
         """
         metadata, interval = arguments.metadata_from(meta) or {}, catalog.seconds_from(every)
-        records = [self._catalog.record(catalog.source_from(source), metadata, interval) for source in sources]
+        found = list(map(catalog.source_from, sources))
+        with self._store.view() as view:
+            catalog.check_queries(found, view.sources())
+        records = [self._catalog.record(source, metadata, interval) for source in found]
         if not records:
             raise UsageError("Name at least one source to add.")
         if inside := [record.location for record in records if is_within(record.location, self.location)]:

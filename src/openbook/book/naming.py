@@ -34,10 +34,12 @@ def source_location(view: View, given: StrPath) -> str:
 def rule_path(view: View, given: StrPath) -> str:
     """A source's location or a document's id as it is, an address, a glob, a local path, or the start of some ids."""
     name = os.fspath(given)
-    if view.document(name) or any(source.location == name for source in view.sources()):
+    if view.put_among([name]) or any(source.location == name for source in view.sources()):
         return name
     if "://" in name:
         return _address(view, name)
+    if view.document(name):
+        return name
     if is_glob(name):
         return indexed_path(view, glob) if Path(glob := anchored_glob(name)).is_absolute() else glob
     path, start, ruled = indexed_path(view, name), name.rstrip("/"), {rule.path for rule in view.rules()}

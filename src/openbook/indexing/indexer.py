@@ -9,7 +9,7 @@ from dataclasses import replace
 from openbook.access.imprints import fill_in, remember_folders
 from openbook.access.inheritance import Inheritance
 from openbook.access.rules import EXCLUDED, Rules
-from openbook.errors import NotFoundError, SourceOfflineError, UsageError
+from openbook.errors import NotFoundError, SourceOfflineError
 from openbook.indexing.access import labeller_of, lift_exclusions, relabel, set_rule
 from openbook.indexing.applying import Applier
 from openbook.indexing.labels import Labeller
@@ -77,16 +77,19 @@ class Indexer:
     def _take_back(self, failed: set[str], sources: Mapping[str, SourceRecord], rules: list[Rule]) -> None:
         """A mistyped address or query must neither stay in the index nor replace one that worked."""
         with text_turn(self._store), self._store.view() as view, self._store.write() as writer:
+            now = Rules(view.rules())
             for location in failed:
                 if location in sources:
                     writer.save_source(sources[location])
                 else:
                     writer.delete_source(location)
-            writer.delete_rules(rule for rule in view.rules() if rule.path in failed)
-            writer.save_rules(restored := [rule for rule in rules if rule.path in failed])
-            others = [rule for rule in view.rules() if rule.path not in failed]
+                former = [rule for rule in rules if rule.path == location]
+                own = next((r.principals for r in former if not r.inherited and r.principals != EXCLUDED), None)
+                set_rule(view, writer, now, location, own, reset=False)
+                now.add(former)
+                writer.save_rules(former)
             records = (sources.get(s.location, s) if s.location in failed else s for s in view.sources())
-            relabel(view, writer, Labeller(records, Rules(others + restored)))
+            relabel(view, writer, Labeller(records, now))
 
     def sync(self, chosen: Chosen, *, retry: bool, wait: float = WAIT, reported: Sequence[SourceRecord] = ()) -> Report:
         """With `retry`, documents that could not be read at all are tried again even if they are unchanged."""
@@ -221,11 +224,6 @@ class Indexer:
 
 def _renewed(old: SourceRecord, new: SourceRecord) -> SourceRecord:
     """To add a source again keeps what is left out, and makes it this machine's."""
-    if old.options.get("query", "").split() != new.options.get("query", "").split():
-        raise UsageError(
-            f"{new.location} is read with another query, whose documents this one would replace. To keep both, "
-            f"give this one another --name. To replace it, first run: openbook remove {shell_word(new.location)}"
-        )
     kept = replace(old, metadata={**old.metadata, **new.metadata}, interval=new.interval or old.interval)
     return replace(kept, options=new.options, host=new.host, is_elsewhere=False)
 

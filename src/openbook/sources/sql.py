@@ -41,7 +41,7 @@ class SqlSource:
         table = re.search(r'\bfrom\s+["`]?([\w.]+)', query, re.IGNORECASE)
         self._address, self._query, self._name = address, query, name or (table[1] if table else "rows")
         self.location = f"{re.sub(r'//[^/]*@', '//', address, count=1).partition('?')[0]}#{self._name}"
-        self._texts = Spool()
+        self.is_named, self._texts = bool(name), Spool()
 
     @property
     def options(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
+from openbook.errors import DamagedError
 from openbook.records import Rule
 from openbook.store import rows
 from openbook.store.protocol import EmbedderRecord, Imprint, Known, Scope, SourceRecord, Stored, StoredDocument
@@ -99,6 +100,7 @@ class SqlView:
         found = (row for side in "<>" for row in self._select("name", f"source IS NULL AND recipe {side} ?", recipe))
         return [self._codec.unpack(name) for (name,) in found]
 
+    @rows.decoding
     def inventory(self, sources: Collection[str] | None = None) -> dict[str, Known]:
         unpack = self._codec.unpack
         locations = {stored: unpack(stored) for (stored,) in self._db.execute("SELECT location FROM sources")}
@@ -112,6 +114,7 @@ class SqlView:
             for name, source, version, recipe in self._select("name, source, version, recipe", *where)
         }
 
+    @rows.decoding
     def names(self) -> list[str]:
         return sorted(self._codec.unpack(name) for (name,) in self._select("name"))
 
@@ -123,6 +126,7 @@ class SqlView:
         where = ("problem IS NOT NULL",) if troubled else ("digest = ?", digest) if digest else ()
         return sorted(map(self._codec.document, self._select(rows.DOCUMENT_COLUMNS, *where)), key=lambda d: d.name)
 
+    @rows.decoding
     def document_counts(self) -> dict[str | None, int]:
         counts = self._select("source, count(*)", "passages > 0", end="GROUP BY 1")
         return {source and self._codec.unpack(source): number for source, number in counts}
@@ -140,9 +144,10 @@ class SqlView:
         statement = f"SELECT id, document, position, text, record FROM passages WHERE id {among}"
         found = {row[0]: row[1:] for row in self._db.execute(statement, (json.dumps(ids),))} if ids else {}
         if unseen := list({row[0] for row in found.values()} - self._documents.keys()):
-            statement = f"SELECT id, {rows.DOCUMENT_COLUMNS} FROM documents WHERE id {among}"
-            for row in self._db.execute(statement, (json.dumps(unseen),)):
+            for row in self._select(f"id, {rows.DOCUMENT_COLUMNS}", f"id {among}", json.dumps(unseen)):
                 self._documents[row[0]] = self._codec.document(row[1:])
+        if any(at not in found or found[at][0] not in self._documents for at in ids):
+            raise DamagedError("The search index is damaged.")
         return [
             Stored(at, self._documents[found[at][0]], found[at][1], rows.passage_from(*found[at][2:])) for at in ids
         ]

@@ -5,7 +5,7 @@ import sqlite3
 from pathlib import Path
 
 from openbook.sources.folder import is_within
-from openbook.store.rows import Codec, get_meta, set_meta
+from openbook.store.rows import Codec, decoding, get_meta, set_meta
 
 _PATHS = (
     ("documents", "name"),
@@ -34,6 +34,7 @@ class Home(Codec):
         return self._prefix + stored[1:] if stored.startswith(_MARK) else stored
 
 
+@decoding
 def find_home(db: sqlite3.Connection, parent: Path) -> Home:
     """The index's present folder if its documents came along, or else the folder that it was made in."""
     here, made_in = Home(parent), Home(Path(get_meta(db, "home") or parent))

@@ -12,6 +12,7 @@ from itertools import chain, count
 
 import numpy as np
 
+from openbook.errors import DamagedError
 from openbook.language.terms import Analyzer
 from openbook.store.bm25 import Occurrences
 from openbook.store.embedded.slabs import checked, rows_from
@@ -106,6 +107,8 @@ class PostingsEditor:
             self._db.execute(f"DELETE FROM postings {where}", key)
             return
         entries = rows_from(row[0], _ENTRY)
+        if entries.max(initial=0) >> 8 >> _SEGMENT_BITS:
+            raise DamagedError("The keyword index is damaged.")
         stays = np.ones(1 << _SEGMENT_BITS, bool)
         stays[np.frombuffer(removed, _ENTRY) >> 8] = False
         if kept := entries[stays[entries >> 8]].tobytes():

@@ -141,6 +141,8 @@ class EmbeddedView(SqlView):
         return self._as_matches(chosen, [score for _, score in best])
 
     def _as_matches(self, ids: list[int], scores: list[float]) -> list[Match]:
+        if not self._selection.mask[ids].all():
+            raise DamagedError("The search index is damaged.")
         found = zip(ids, scores, self._snapshot.roster[ids].tolist(), strict=True)
         return [
             Match(passage, score, text, document, scale > 0) for passage, score, (document, _, text, scale) in found

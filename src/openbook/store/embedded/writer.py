@@ -24,7 +24,7 @@ class EmbeddedWriter(SqlWriter):
 
     def __init__(self, db: sqlite3.Connection, codec: rows.Codec) -> None:
         super().__init__(db, codec)
-        generation = get_meta(db, "generation") + 1
+        generation = rows.decoding(int)(get_meta(db, "generation")) + 1
         set_meta(db, "generation", generation)
         self._roster = SlabEditor(db, generation)
         self._vectors = VectorEditor(db, generation, self._roster)

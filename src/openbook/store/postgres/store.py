@@ -50,7 +50,7 @@ class PostgresStore:
             has_current_terms = postings.are_current(db)
             # A smaller index is searched without its graph.
             if db.execute("SELECT 1 FROM vectors LIMIT 1 OFFSET ?", [EXACT_SEARCH]).rowcount:
-                for advice in self.advice():
+                for advice in graph.advice(db, self._primary.schema):
                     log.warning("%s", advice)
         if not has_current_terms and self.is_writable:
             self._rebuild_postings()
@@ -70,11 +70,6 @@ class PostgresStore:
                     log.info("Rebuilding the search index from the stored text.")
                 postings.rebuild(db)
                 PostgresWriter(db, self._primary.lock_number).finish()
-
-    def advice(self) -> list[str]:
-        """What the database's administrator should mend."""
-        with self._primary.reading() as db:
-            return graph.advice(db, self._primary.schema)
 
     @contextmanager
     def view(self, scope: Scope | None = None) -> Iterator[PostgresView]:
