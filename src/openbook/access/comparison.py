@@ -27,6 +27,8 @@ class Comparison:
     def __init__(self, phrases: Phrases, is_clear: Mask) -> None:
         self._phrases, self.is_clear = phrases, is_clear
         self._held: dict[int, Mask] = {}
+        self._is_first = np.zeros(len(is_clear), bool)
+        self._is_first[np.unique(phrases.in_order, return_index=True)[1]] = True
 
     def clear(self, hashes: Hashes) -> None:
         self.is_clear |= among(self._phrases.in_order, hashes)
@@ -80,7 +82,8 @@ class Comparison:
         return self._held[id(holder)]
 
     def _count(self, chosen: Mask) -> int:
-        return len(distinct(self._phrases.in_order[chosen]))
+        """Each phrase once."""
+        return int(np.count_nonzero(chosen & self._is_first))
 
     def _part_of(self, holder: Holder) -> Mask:
         """Its stretches, or all that they share where one of the two is too short for a stretch."""

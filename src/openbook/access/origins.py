@@ -19,7 +19,7 @@ from openbook.store.protocol import Imprint, Locks
 _PUBLIC = Scope(frozenset(), include_put=False)
 _SEARCHED = 10  # passages
 _STEP = 20  # Phrases that one search speaks for.
-_MOST_MISSES = 40
+_MOST_MISSES = 100  # Phrases. With so many that are not public, the rest would change nothing.
 
 
 class Origin(NamedTuple):
@@ -85,15 +85,14 @@ class Origins:
                 holder.is_current or (holder.packed is holder.imprint.hashes and _was(holder.imprint, document))
             ):
                 comparison.clear(holder.hashes)
-        if any(map(comparison.finding, restricted)):
-            doubtful = comparison.doubtful(restricted)
-            self._clear_public(comparison, document, phrases, restricted)
+        doubtful = comparison.doubtful(restricted)
+        if suspects := [holder for holder in restricted if doubtful.any() and comparison.finding(holder)]:
             witnesses = [h for h in restricted if h.is_current and not self._is_inheritor(h.imprint.name or "")]
-            comparison.clear_boilerplate(
-                restricted, witnesses, [h for h in newcomers if h.imprint.name != document.name]
-            )
+            others = [holder for holder in newcomers if holder.imprint.name != document.name]
+            comparison.clear_boilerplate(suspects, witnesses, others)
+            self._clear_public(comparison, document, phrases, suspects)
             self._clear[locks] = distinct(self._clear[locks], phrases.in_order[doubtful & comparison.is_clear])
-        return _origins_among(restricted, comparison, locks)
+        return _origins_among(suspects, comparison, locks)
 
     def _is_inheritor(self, name: str) -> bool:
         return any(rule.inherited for rule in self._rules.at(name))
@@ -109,12 +108,12 @@ class Origins:
                 start = int(waiting.argmax())
                 sought = phrases.in_order[start : start + _STEP][waiting[start : start + _STEP]]
                 matches = view.match_words(term_groups(phrases.text_from(start), view.languages()), _SEARCHED)
-                found = view.passages([match.id for match in matches])
-                counts = [among(sought, Phrases([stored.passage]).distinct).sum() for stored in found]
-                if 2 * max(counts, default=0) >= len(sought):
-                    comparison.clear(Phrases(stored_passages(view, found[np.argmax(counts)].document.name)).distinct)
+                found = (stored for match in matches for stored in view.passages([match.id]))
+                having = (s for s in found if among(sought, Phrases([s.passage]).distinct).mean() >= 0.5)
+                if stored := next(having, None):
+                    comparison.clear(Phrases(stored_passages(view, stored.document.name)).distinct)
                 else:
-                    misses += 1
+                    misses += len(sought)
                     waiting[start : start + _STEP] = False
 
 

@@ -6,7 +6,7 @@ count, so neither does the file's format. The hashes are stored, so a change her
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import batched
 from zlib import crc32
 
@@ -23,6 +23,7 @@ NO_HASHES: Hashes = np.zeros(0, "<u4")
 _PLAIN = bytes(
     byte if byte > 127 or byte == 10 else ord(chr(byte).lower()) if chr(byte).isalnum() else 32 for byte in range(256)
 )
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SIGN = re.compile(r"[^\w\x00-\x7f]+")
 _LETTER_AS_WORD = re.compile(f"[{UNSPACED}]")
 _GAP = crc32(b"|")
@@ -37,6 +38,8 @@ class Phrases:
         parts = [_hashed(_joined(batch))[0] for batch in batched(passages, _PASSAGES_AT_ONCE, strict=False)]
         self.in_order: Hashes = parts[0] if len(parts) == 1 else np.concatenate([NO_HASHES, *parts])
         self._sizes = [len(part) for part in parts]
+        self._lines: dict[int, tuple[list[str], NDArray[np.int64]]] = {}
+        """Of the batch that was last looked into: its lines, and the line of each phrase."""
 
     @cached_property
     def distinct(self) -> Hashes:
@@ -46,12 +49,14 @@ class Phrases:
     def text_from(self, position: int) -> str:
         """Some words that start about at this phrase."""
         batch = int(np.searchsorted(np.cumsum(self._sizes), position, side="right"))
-        text = _joined(self._passages[batch * _PASSAGES_AT_ONCE :][:_PASSAGES_AT_ONCE])
-        _, is_start, is_gap = _hashed(text)
-        numbers, position = (np.cumsum(is_gap) // 2 - 1)[2:-2][is_start], position - sum(self._sizes[:batch])
-        first, stop = np.searchsorted(numbers, [numbers[position], numbers[position] + 1])
-        lines = text.split("\n")[numbers[position] :]
-        return "\n".join(lines[:_SHOWN])[len(lines[0]) * (position - first) // (stop - first + 2) :][:_SHOWN]
+        if batch not in self._lines:
+            text = _joined(self._passages[batch * _PASSAGES_AT_ONCE :][:_PASSAGES_AT_ONCE])
+            _, is_start, is_gap = _hashed(text)
+            self._lines = {batch: (text.split("\n"), (np.cumsum(is_gap) // 2 - 1)[2:-2][is_start])}
+        (lines, numbers), position = self._lines[batch], position - sum(self._sizes[:batch])
+        first, stop = np.searchsorted(numbers, [line := numbers[position], line + 1])
+        start = len(lines[line]) * (position - first) // (stop - first + 2)
+        return "\n".join(lines[line : line + _SHOWN])[start : start + _SHOWN]
 
 
 def _joined(passages: Sequence[Passage]) -> str:
@@ -61,12 +66,17 @@ def _joined(passages: Sequence[Passage]) -> str:
 def _hashed(text: str) -> tuple[Hashes, Mask, Mask]:
     """Also which words start a phrase, and which are the two gaps that stand between lines."""
     if not text.isascii():
-        text = _LETTER_AS_WORD.sub(r" \g<0> ", _SIGN.sub(" ", fold(text).casefold()))
+        text = _NOT_ASCII.sub(lambda found: _plain(found[0]), text)
     words = f"\n{text}\n".encode(errors="replace").translate(_PLAIN).replace(b"\n", b" | | ").split()
     each = np.fromiter(map(crc32, words), "<u4", len(words))
     is_gap = each == _GAP
     is_start = ~is_gap[2:-2] & (is_gap[1:-3] | ~is_gap[4:] & ~is_gap[3:-1])
     return (each[2:-2] * _FIRST + each[3:-1] * _SECOND + each[4:])[is_start], is_start, is_gap
+
+
+@lru_cache(10_000)
+def _plain(letters: str) -> str:
+    return _LETTER_AS_WORD.sub(r" \g<0> ", _SIGN.sub(" ", fold(letters).casefold()))
 
 
 def distinct(*parts: Hashes) -> Hashes:
