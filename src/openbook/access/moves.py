@@ -61,12 +61,13 @@ def follow_moves(
     for move in sorted({*moved, *copied}, key=lambda move: (len(move.new), move.new, move.old)):
         carried.added += _carry(move, before, rules, _under(move.new, arrived))
 
+    inodes = {name: inode_of(version) for name, (_, version, _) in changed.items()}
+    replaced = [name for name in changed if name not in known or inode_of(known[name].version) != inodes[name]]
     by_inode: dict[str | None, list[Imprint]] = defaultdict(list)
-    for imprint in imprints:
+    for imprint in imprints if replaced else ():
         by_inode[inode_of(imprint.version)].append(imprint)
-    for name, (source, version, _) in changed.items():
-        if name in known and inode_of(known[name].version) == inode_of(version):
-            continue
+    for name in replaced:
+        source, version, _ = changed[name]
         for imprint in by_inode.get(inode_of(version), ()):
             if imprint.name != name and imprint.locks and is_same_file(name, version, imprint.version):
                 carried.added += rules.inherit(name, source, imprint.locks, imprint.name or "")

@@ -11,21 +11,21 @@ from functools import cache
 from itertools import batched
 from typing import NamedTuple
 
-from openbook.access.imprints import folders_around
+from openbook.access.imprints import folders_around, stored_passages
 from openbook.access.inheritance import Inheritance, Settlement
 from openbook.access.moves import later_copies
 from openbook.access.rules import EXCLUDED, HELD, places_of
 from openbook.errors import ReadError
 from openbook.indexing.access import relabel, save_labels
 from openbook.indexing.labels import LEFT_OUT, Labeller
-from openbook.indexing.lineage import Lineage
+from openbook.indexing.lineage import Lineage, StoredDocuments
 from openbook.indexing.planning import Job, Plan
 from openbook.indexing.preparing import Prepared, Preparer
 from openbook.indexing.workers import Pool, Readers, finished
 from openbook.readers.formats import reader_name
 from openbook.records import Move, Passage, Progress, Report, Rule
 from openbook.sources.folder import FolderSource, check_size, digest_of, read_file
-from openbook.store import Store, StoredDocument, View
+from openbook.store import Store, StoredDocument
 from openbook.store.protocol import Known
 from openbook.store.values import clean_metadata
 
@@ -88,6 +88,7 @@ class Applier:
         self._new_sources, self._retry, self._progress = new_sources, retry, progress
         self._rules = labeller.rules
         self._lineage, self._inheritance = Lineage(plan.vanished), Inheritance(store, self._rules)
+        self._stored = StoredDocuments(store, is_large_job=len(plan.jobs) > _JOBS_IN_FLIGHT)
         self._batch = _Batch()
         self._in_doubt: list[_Task] = []
         self._added: list[str] = []
@@ -193,38 +194,35 @@ class Applier:
         allow = None if entry.allow is None else tuple(sorted(entry.allow))
         given = clean_metadata(entry.metadata or {})
         document = StoredDocument(entry.name, source.location, entry.version, recipe=self._preparer.recipe, allow=allow)
-        with self._store.view() as view:
-            before = view.document(entry.name)
-            try:
-                check_size(entry.size)
-                if is_file:
-                    data, version, modified = read_file(entry.name)
-                    given = {"modified": datetime.fromtimestamp(int(modified), UTC).isoformat()}
-                else:
-                    data, version = source.read(entry), entry.version
-            except (OSError, ReadError) as error:
-                if is_file and isinstance(error, FileNotFoundError):
-                    return None  # It went after the scan. The next sync removes it, and until then it is withheld.
-                problem = (
-                    f"cannot be read: {str(error.strerror or error).lower()}"
-                    if isinstance(error, OSError)
-                    else str(error)
-                )
-                # Without a version it is tried again at every sync.
-                failed = replace(document, version=None, given_metadata=given)
-                return _Task(failed, before, 0, prepared=finished(Prepared(problem=problem)))
-            name = entry.name + entry.suffix
-            document = replace(
-                document, version=version, digest=digest_of(data), reader=reader_name(name, data), given_metadata=given
+        before = self._stored.document(entry.name)
+        try:
+            check_size(entry.size)
+            if is_file:
+                data, version, modified = read_file(entry.name)
+                given = {"modified": datetime.fromtimestamp(int(modified), UTC).isoformat()}
+            else:
+                data, version = source.read(entry), entry.version
+        except (OSError, ReadError) as error:
+            if is_file and isinstance(error, FileNotFoundError):
+                return None  # It went after the scan. The next sync removes it, and until then it is withheld.
+            is_system = isinstance(error, OSError)
+            problem = (
+                f"cannot be read: {str(getattr(error, 'strerror', None) or error).lower()}" if is_system else str(error)
             )
-            if before and _is_made_alike(before, document) and entry.name not in self._retry:
-                changes = {key: getattr(document, key) for key in ("source", "version", "given_metadata", "allow")}
-                return _Task(replace(before, **changes), before, 0)
-            twins = [twin for twin in view.documents(digest=document.digest) if twin.source]
-            key = (document.digest, document.reader)
-            if key not in in_flight:
-                in_flight[key] = _from_twin(view, document, twins) or pool.submit(name, data)
-            return _Task(document, before, len(data), twins if is_file else None, in_flight[key])
+            # Without a version it is tried again at every sync.
+            failed = replace(document, version=None, given_metadata=given)
+            return _Task(failed, before, 0, prepared=finished(Prepared(problem=problem)))
+        name = entry.name + entry.suffix
+        document = replace(
+            document, version=version, digest=digest_of(data), reader=reader_name(name, data), given_metadata=given
+        )
+        if before and _is_made_alike(before, document) and entry.name not in self._retry:
+            changes = {key: getattr(document, key) for key in ("source", "version", "given_metadata", "allow")}
+            return _Task(replace(before, **changes), before, 0)
+        twins, key = self._stored.twins(document.digest), (document.digest, document.reader)
+        if key not in in_flight:
+            in_flight[key] = _from_twin(self._store, document, twins) or pool.submit(name, data)
+        return _Task(document, before, len(data), twins if is_file else None, in_flight[key])
 
     def _finish(self, task: _Task, *, may_wait: bool) -> None:
         document, before, passages = task.document, task.before, None
@@ -293,9 +291,11 @@ def _is_made_alike(one: StoredDocument, other: StoredDocument) -> bool:
     return (one.digest, one.reader, one.recipe) == (other.digest, other.reader, other.recipe)
 
 
-def _from_twin(view: View, document: StoredDocument, twins: list[StoredDocument]) -> Future[Prepared] | None:
+def _from_twin(store: Store, document: StoredDocument, twins: list[StoredDocument]) -> Future[Prepared] | None:
     for twin in twins:
         if not twin.problem and _is_made_alike(twin, document):
-            passages = [stored.passage for stored in view.passages_of(twin.name)]
-            return finished(Prepared(passages, twin.title, twin.language, twin.content_metadata))
+            with store.view() as view:
+                if view.document(twin.name) == twin:  # Another writer may have been at it.
+                    passages = stored_passages(view, twin.name)
+                    return finished(Prepared(passages, twin.title, twin.language, twin.content_metadata))
     return None

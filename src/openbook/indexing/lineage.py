@@ -4,8 +4,32 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 
 from openbook.sources.folder import inode_of
-from openbook.store import StoredDocument
+from openbook.store import Store, StoredDocument
 from openbook.store.protocol import Known
+
+
+class StoredDocuments:
+    """Looks up what a job's name and bytes are in the index. A large job is spared the look-ups that would fail."""
+
+    def __init__(self, store: Store, *, is_large_job: bool) -> None:
+        self._store = store
+        self._known: set[str] | None = None
+        if is_large_job:
+            with store.view() as view:
+                self._known = {*view.names(), *view.digests()}
+
+    def document(self, name: str) -> StoredDocument | None:
+        if self._known is not None and name not in self._known:
+            return None
+        with self._store.view() as view:
+            return view.document(name)
+
+    def twins(self, digest: str) -> list[StoredDocument]:
+        if self._known is not None and digest not in self._known:
+            self._known.add(digest)
+            return []
+        with self._store.view() as view:
+            return [twin for twin in view.documents(digest=digest) if twin.source]
 
 
 class Lineage:

@@ -136,7 +136,7 @@ class FolderSource:
                     yield entry
 
     def _entry(self, child: os.DirEntry[str]) -> Entry | Skipped | Unreadable | None:
-        if is_link(child):
+        if not child.is_file(follow_symlinks=False) and is_link(child):
             if is_within(os.path.realpath(child.path), self.location):
                 return Skipped(child.path, "a link within the folder; its target is read under its own name")
             return Skipped(child.path, "a link that leaves the folder; name it outright to have it read")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -35,6 +36,7 @@ _SLIPS = {
 }
 
 
+@lru_cache(50_000)  # Each question scans the same names again.
 def reason_by_name(name: str, is_folder: bool) -> str | None:
     if name.startswith((".", "~$")) or name.lower() in _HIDDEN_BY_WINDOWS:
         return "hidden"

@@ -183,6 +183,8 @@ class View(Protocol):
     def names(self) -> list[str]:
         """Of all documents, in order."""
 
+    def digests(self) -> set[str]: ...
+
     def document(self, name: str) -> StoredDocument | None: ...
 
     def documents(self, *, troubled: bool = False, digest: str | None = None) -> list[StoredDocument]:

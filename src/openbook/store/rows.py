@@ -112,7 +112,6 @@ class Codec:
         name, place, digest, version, locks, ends, hashes, former, _ = imprint
         return name and self.pack(name), place, digest, version, to_json(locks), *ends, hashes, former
 
-    @decoding
     def imprint(self, row: tuple[Any, ...]) -> Imprint:
         name, place, digest, version, locks, first, last, hashes, former, number = row
         name = name and self.unpack(name)

@@ -118,6 +118,9 @@ class SqlView:
     def names(self) -> list[str]:
         return sorted(self._codec.unpack(name) for (name,) in self._select("name"))
 
+    def digests(self) -> set[str]:
+        return {digest for (digest,) in self._select("digest")}
+
     def document(self, name: str) -> StoredDocument | None:
         row = self._select(rows.DOCUMENT_COLUMNS, "name = ?", self._codec.pack(name)).fetchone()
         return self._codec.document(row) if row else None
@@ -152,12 +155,14 @@ class SqlView:
             Stored(at, self._documents[found[at][0]], found[at][1], rows.passage_from(*found[at][2:])) for at in ids
         ]
 
+    @rows.decoding
     def imprints(self, *, removed: bool = False) -> list[Imprint]:
         statement = (
             f"SELECT {rows.IMPRINT_COLUMNS}, id FROM imprints {'WHERE name IS NULL' if removed else ''} ORDER BY id"
         )
         return list(map(self._codec.imprint, self._for_owner(statement)))
 
+    @rows.decoding
     def imprint(self, name: str) -> Imprint | None:
         found = self._for_owner(
             f"SELECT {rows.IMPRINT_COLUMNS}, id FROM imprints WHERE name = ?", self._codec.pack(name)
