@@ -1,6 +1,6 @@
 """Finds, among many texts, the few that may have a part in common with another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,18 +44,20 @@ class _Shelf:
     def __len__(self) -> int:
         return len(self._hashes)
 
-    def pairs(self, hashes: Hashes) -> tuple[Numbers, Numbers, Mask]:
-        """Each holder and position that have a phrase in common, and the positions with too many holders."""
+    def pairs(self, hashes: Hashes) -> tuple[Numbers, int]:
+        """Sorted: each holder that has one of these phrases, above its position. Also how many are too common."""
         known, numbers = self._table(hashes)
-        starts = np.searchsorted(known, hashes)
-        positions = np.flatnonzero(known.take(starts, mode="clip") == hashes) if len(known) else starts[:0]
+        starts = known.searchsorted(hashes)
+        if not len(known) or not len(positions := (known.take(starts, mode="clip") == hashes).nonzero()[0]):
+            return starts[:0], 0
         starts = starts[positions]
-        counts = np.searchsorted(known, hashes[positions], side="right") - starts
-        is_common = np.zeros(len(hashes), bool)
-        is_common[positions[counts > _MOST_HOLDERS]] = True
-        counts = np.minimum(counts, _MOST_HOLDERS)
-        rows = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-        return numbers[rows].astype(np.int64), np.repeat(positions, counts), is_common
+        counts = known.searchsorted(hashes[positions], side="right") - starts
+        common = np.count_nonzero(counts > _MOST_HOLDERS)
+        ends = np.minimum(counts, _MOST_HOLDERS, out=counts).cumsum()
+        rows = (starts - ends + counts).repeat(counts) + np.arange(ends[-1])
+        pairs = numbers[rows].astype(np.int64) << 32 | positions.repeat(counts)
+        pairs.sort()
+        return pairs, int(common)
 
     def _table(self, wanted: Hashes) -> tuple[Hashes, NDArray[np.uint32]]:
         if self._sorted:
@@ -90,7 +92,9 @@ class Holders:
     def like(self, hashes: Hashes, is_clear: Mask) -> list[Holder]:
         """Those that may have a stretch, or much of either text, in common with this. Clear phrases do not count."""
         self._shelve()
-        found = (shelf.first + number for shelf in self._shelves for number in _likely(shelf, hashes, is_clear))
+        sought = hashes[~is_clear]
+        clear = len(hashes) - len(sought)
+        found = (shelf.first + number for shelf in self._shelves for number in _likely(shelf, sought, clear))
         return [self._holders[number] for number in found]
 
     def _shelve(self) -> None:
@@ -103,27 +107,19 @@ class Holders:
             self._shelved = len(self._holders)
 
 
-def _likely(shelf: _Shelf, hashes: Hashes, is_clear: Mask) -> Iterator[int]:
-    sought = hashes[~is_clear]
-    numbers, counts, with_run, common = [], [], set[int](), 0
+def _likely(shelf: _Shelf, sought: Hashes, clear: int) -> list[int]:
+    counts, with_run, common = np.zeros(len(shelf.sizes), np.int64), set[int](), 0
     for start in range(0, len(sought), _SLICE):
-        holders, positions, is_common = shelf.pairs(sought[start : start + _SLICE + RUN_WITHIN])
-        if not len(holders):
-            continue
-        common += int(is_common.sum())
-        keys = np.sort(holders << 32 | positions)
-        # Half of a run is enough here, since its common phrases may be listed under other holders only.
-        with_run.update((keys[RUN // 2 :][keys[RUN // 2 :] - keys[: -(RUN // 2)] < RUN_WITHIN - 3] >> 32).tolist())
-        own, count = np.unique(holders, return_counts=True)
-        numbers.append(own)
-        counts.append(count)
-    if not numbers:
-        return
-    own, count = numbers[0], counts[0]
-    if len(numbers) > 1:
-        totals = np.bincount(np.concatenate(numbers), np.concatenate(counts)).astype(np.int64)
-        count = totals[own := np.flatnonzero(totals)]
-    size, unsought = len(distinct(sought)), common + int(is_clear.sum())
-    is_much = count >= _LEAST_SHARE * np.minimum(max(size - common, 1), shelf.sizes[own])
-    may_be_much = count + unsought >= _LEAST_SHARE * np.minimum(size + unsought - common, shelf.sizes[own])
-    yield from sorted(with_run.union(own[is_much | (may_be_much & (count >= SEVERAL))].tolist()))
+        pairs, too_common = shelf.pairs(sought[start : start + _SLICE + RUN_WITHIN])
+        if len(pairs):
+            # Half of a run is enough here, since its common phrases may be listed under other holders only.
+            later = pairs[RUN // 2 :]
+            with_run.update((later[later - pairs[: -(RUN // 2)] < RUN] >> 32).tolist())
+            counts += np.bincount(pairs >> 32, minlength=len(counts))
+            common += too_common
+    if not len(numbers := counts.nonzero()[0]):
+        return []
+    counts, sizes, rare = counts[numbers], shelf.sizes[numbers], len(distinct(sought)) - common
+    is_much = counts >= _LEAST_SHARE * np.minimum(rare, sizes)
+    may_be_much = counts + common + clear >= _LEAST_SHARE * np.minimum(rare + common + clear, sizes)
+    return sorted(with_run.union(numbers[is_much | (may_be_much & (counts >= SEVERAL))].tolist()))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from openbook.records import Rule
 from openbook.store.globs import glob_matches
@@ -14,7 +15,7 @@ EXCLUDED: Group = ("\x01excluded",)
 HELD: Group = ("\x01held",)
 """openbook is unsure who may read the document, so only the owner may."""
 
-_IN_PATH, _IN_ADDRESS = re.compile(r"[/\\]"), re.compile(r"[/\\#?]")
+_IN_PATH, _IN_ADDRESS = re.compile(r"(?s).*[/\\]"), re.compile(r"(?s).*[/\\#?]")
 
 
 def is_glob(path: str) -> bool:
@@ -26,12 +27,16 @@ def glob_covers(glob: str, name: str) -> bool:
     return glob_matches(glob, name) or glob_matches(glob.lower(), name.lower())
 
 
-def places_of(name: str) -> Iterator[str]:
+def places_of(name: str) -> tuple[str, ...]:
     """The name, and each folder above it. An address also lies under what precedes its ? or #."""
-    yield name
-    for separator in (_IN_ADDRESS if "://" in name else _IN_PATH).finditer(name):
-        yield name[: separator.start()]
-        yield name[: separator.end()]
+    last = (_IN_ADDRESS if "://" in name else _IN_PATH).match(name)
+    return (name, *_places_above(last[0])) if last else (name,)
+
+
+@lru_cache(10_000)
+def _places_above(start: str) -> tuple[str, ...]:
+    separators = "/\\#?" if "://" in start else "/\\"
+    return tuple(start[: at + end] for at, letter in enumerate(start) if letter in separators for end in (0, 1))
 
 
 def lies_under(name: str, path: str) -> bool:

@@ -58,12 +58,12 @@ class SqlWriter:
     def _save(self, document: StoredDocument) -> int:
         updated = rows.DOCUMENT_COLUMNS.replace("passages, ", "")
         row = self._codec.document_row(replace(document, passages=0))
-        self._db.execute(
+        [(number,)] = self._db.execute(
             f"INSERT INTO documents ({rows.DOCUMENT_COLUMNS}, path_words) VALUES ({'?, ' * len(row)} '')"
-            f" ON CONFLICT (name) DO UPDATE SET ({updated}) = (excluded.{updated.replace(', ', ', excluded.')})",
+            f" ON CONFLICT (name) DO UPDATE SET ({updated}) = (excluded.{updated.replace(', ', ', excluded.')})"
+            " RETURNING id",
             row,
         )
-        number: int = self._db.execute("SELECT id FROM documents WHERE name = ?", row[:1]).fetchone()[0]
         self._db.execute("DELETE FROM facts WHERE document = ?", (number,))
         facts = dict.fromkeys(
             (key, as_text(value))
@@ -74,7 +74,7 @@ class SqlWriter:
             "INSERT INTO facts VALUES (?, ?, ?, ?, ?)",
             [(number, key, text, as_number(text), (as_period(text) or [None])[0]) for key, text in facts],
         )
-        return number
+        return int(number)
 
     def _empty(self, name: str) -> int | None:
         """Take all of a document's text out of the index, and return its id."""
