@@ -1,6 +1,6 @@
 """Finds, among many texts, the few that may have a part in common with another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,24 +21,27 @@ Numbers = NDArray[np.int64]
 
 class Holder(NamedTuple):
     imprint: Imprint
-    packed: bytes
-    """Its hashes, sorted."""
-    is_current: bool
-    """Whether the document holds this text now."""
+    is_former: bool
 
     @property
     def hashes(self) -> Hashes:
-        return unpacked(self.packed)
+        """Sorted."""
+        return unpacked(self.imprint.former if self.is_former else self.imprint.hashes)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether a document holds this text now."""
+        return self.imprint.name is not None and not self.is_former
 
 
 class _Shelf:
     """The hashes of some holders, each with its holder's number in the low half."""
 
-    def __init__(self, holders: Sequence[Holder], first: int) -> None:
+    def __init__(self, texts: Sequence[bytes], first: int) -> None:
         self.first, self._scans = first, 0
-        self.sizes = np.array([len(holder.packed) // 4 for holder in holders])
+        self.sizes = np.fromiter(map(len, texts), np.int64) // 4
         self._ends = np.cumsum(self.sizes)
-        self._hashes = unpacked(b"".join(holder.packed for holder in holders))
+        self._hashes = unpacked(b"".join(texts))
         self._sorted: tuple[Hashes, NDArray[np.uint32]] | None = None
 
     def __len__(self) -> int:
@@ -79,32 +82,36 @@ def _in_order(hashes: Hashes, numbers: NDArray[np.uint32]) -> tuple[Hashes, NDAr
 
 
 class Holders:
-    def __init__(self) -> None:
-        self._holders: list[Holder] = []
+    """Each imprint is two: its text, and its former text."""
+
+    def __init__(self, imprints: Iterable[Imprint]) -> None:
+        self._imprints = list(imprints)
         self._shelves: list[_Shelf] = []
         self._shelved = 0
 
     def add(self, imprint: Imprint) -> None:
-        for packed, is_current in ((imprint.hashes, imprint.name is not None), (imprint.former, False)):
-            if packed:
-                self._holders.append(Holder(imprint, packed, is_current))
+        self._imprints.append(imprint)
 
     def like(self, hashes: Hashes, is_clear: Mask) -> list[Holder]:
         """Those that may have a stretch, or much of either text, in common with this. Clear phrases do not count."""
         self._shelve()
-        sought = hashes[~is_clear]
-        clear = len(hashes) - len(sought)
-        found = (shelf.first + number for shelf in self._shelves for number in _likely(shelf, sought, clear))
-        return [self._holders[number] for number in found]
+        sought, found = hashes[~is_clear], []
+        for shelf in self._shelves:
+            for number in _likely(shelf, sought, len(hashes) - len(sought)):
+                imprint, is_former = self._imprints[shelf.first + number // 2], number % 2 == 1
+                found.append(Holder(imprint, is_former))
+        return found
 
     def _shelve(self) -> None:
-        """Shelves of like size are joined, so that there stay few however often holders are added."""
-        if (first := self._shelved) < len(self._holders):
-            size = sum(len(holder.packed) // 4 for holder in self._holders[first:])
-            while self._shelves and len(self._shelves[-1]) <= 2 * size:
-                size, first = size + len(self._shelves[-1]), self._shelves.pop().first
-            self._shelves.append(_Shelf(self._holders[first:], first))
-            self._shelved = len(self._holders)
+        """Shelves of like size are joined, so that there stay few however often imprints are added."""
+        while self._shelved < len(self._imprints):
+            texts = [text for each in self._imprints[self._shelved :] for text in (each.hashes, each.former)]
+            shelf = _Shelf(texts, self._shelved)
+            if self._shelves and len(self._shelves[-1]) <= 2 * len(shelf):
+                self._shelved = self._shelves.pop().first
+            else:
+                self._shelves.append(shelf)
+                self._shelved = len(self._imprints)
 
 
 def _likely(shelf: _Shelf, sought: Hashes, clear: int) -> list[int]:

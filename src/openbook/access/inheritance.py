@@ -78,15 +78,22 @@ class Inheritance:
         return carried
 
     def settle(
-        self, document: StoredDocument, before: StoredDocument | None, passages: Sequence[Passage], *, may_wait: bool
+        self,
+        document: StoredDocument,
+        before: StoredDocument | None,
+        passages: Sequence[Passage],
+        twins: Iterable[StoredDocument],
+        *,
+        may_wait: bool,
     ) -> Settlement | None:
         """None if it should be settled later: other new documents may yet show its doubtful part to be boilerplate."""
         if not self._rules and not self._imprints:
             return Settlement()
         name, own = document.name, self._rules.locks(document.name, document.source)
         self._written |= dict.fromkeys(filter(None, (document.digest, inode_of(document.version))), name)
+        is_readable = any(twin.name != name and not lacking(own, twin.locks) for twin in twins)
         # A source that says who may read each of its documents has the last word.
-        is_open_to_doubt = document.allow is None and document.digest != _NO_BYTES and _has_new_text(document, before)
+        is_open_to_doubt = document.allow is None and not is_readable and _has_new_text(document, before)
         is_compared = is_open_to_doubt and self._origins.has_stricter_than(own)
         phrases = Phrases(passages if own or is_compared else ())
         origins = self._origins.with_same_bytes(document, own) if is_compared else []
@@ -145,5 +152,5 @@ class Inheritance:
 def _has_new_text(document: StoredDocument, before: StoredDocument | None) -> bool:
     """Also where bytes that gave no text before are read at last, as a scan is."""
     if not before or before.digest != document.digest:
-        return True
+        return document.digest not in ("", _NO_BYTES)
     return bool(document.passages and not before.passages and not before.is_skipped)

@@ -1,7 +1,7 @@
 """Finds the restricted documents that a new or edited one came from, by its bytes and by all of its text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from openbook.access.comparison import Comparison
 from openbook.access.holders import Holder, Holders
 from openbook.access.imprints import imprint_of, place_of, stored_passages
-from openbook.access.phrases import NO_HASHES, Phrases, among, distinct
+from openbook.access.phrases import NO_HASHES, Hashes, Phrases, among, distinct
 from openbook.access.rules import EXCLUDED, HELD, Rules, lacking
 from openbook.language.query import term_groups
 from openbook.sources.folder import is_same_file
@@ -29,15 +29,14 @@ class Origin(NamedTuple):
 
 
 class Origins:
-    def __init__(self, store: Store, rules: Rules, imprints: Iterable[Imprint]) -> None:
-        self._store, self._rules, self._holders = store, rules, Holders()
+    def __init__(self, store: Store, rules: Rules, imprints: Sequence[Imprint]) -> None:
+        self._store, self._rules, self._holders = store, rules, Holders(imprints)
         self._by_digest: dict[str, list[Imprint]] = defaultdict(list)
-        self._kinds_of_locks: set[Locks] = set()
-        self._clear: dict[Locks, np.ndarray] = defaultdict(lambda: NO_HASHES)
-        """What has turned out to be public or boilerplate, so that a footer is looked into once."""
-        self._newcomers: set[str | None] = set()
         for imprint in imprints:
-            self.add(imprint)
+            self._by_digest[imprint.digest].append(imprint)
+        self._kinds_of_locks = {imprint.locks for imprint in imprints}
+        self._clear: dict[Locks, Hashes] = defaultdict(lambda: NO_HASHES)
+        """What has turned out to be public or boilerplate, so that a footer is looked into once."""
 
     def add(self, imprint: Imprint) -> None:
         self._holders.add(imprint)
@@ -46,7 +45,6 @@ class Origins:
 
     def add_newcomer(self, document: StoredDocument, phrases: Phrases) -> None:
         """One that is in doubt. It restricts nothing and clears nothing, but can show a stretch to be boilerplate."""
-        self._newcomers.add(document.name)
         self._holders.add(imprint_of(document, (), phrases))
 
     def has_stricter_than(self, locks: Locks) -> bool:
@@ -61,12 +59,8 @@ class Origins:
     def with_same_bytes(self, document: StoredDocument, locks: Locks) -> list[Origin] | None:
         """None if the bytes do not settle it."""
         twins = [twin for twin in self._by_digest.get(document.digest, ()) if twin.name != document.name]
-        if not document.digest or not (stricter := [twin for twin in twins if lacking(locks, twin.locks)]):
+        if not (stricter := [twin for twin in twins if lacking(locks, twin.locks)]):
             return None
-        with self._store.view() as view:
-            current = view.documents(digest=document.digest)
-        if any(twin.source and twin.name != document.name and not lacking(locks, twin.locks) for twin in current):
-            return []
         if any(_was(twin, document) for twin in twins if twin not in stricter):
             return []
         nearest = min(stricter, key=_preference)
@@ -78,12 +72,10 @@ class Origins:
         if not (restricted := [holder for holder in holders if lacking(locks, _passed_on(holder))]):
             return []
         comparison = Comparison(phrases, is_clear)
-        newcomers = [h for h in holders if h.imprint.name in self._newcomers and not h.imprint.locks]
+        newcomers = [holder for holder in holders if holder.is_current and not holder.imprint.locks]
         for holder in holders:
-            is_readable = not lacking(locks, holder.imprint.locks) and holder not in newcomers
-            if is_readable and (
-                holder.is_current or (holder.packed is holder.imprint.hashes and _was(holder.imprint, document))
-            ):
+            is_own = not holder.is_former and _was(holder.imprint, document)
+            if (is_own or (holder.is_current and holder.imprint.locks)) and not lacking(locks, holder.imprint.locks):
                 comparison.clear(holder.hashes)
         doubtful = comparison.doubtful(restricted)
         if suspects := [holder for holder in restricted if doubtful.any() and comparison.finding(holder)]:

@@ -41,8 +41,9 @@ class _Task:
     document: StoredDocument
     before: StoredDocument | None
     size: int
-    twins: list[StoredDocument] | None = None
-    """For a file: the documents that had its bytes already."""
+    twins: list[StoredDocument] = field(default_factory=list)
+    """The documents that had its bytes already."""
+    is_file: bool = False
     prepared: Future[Prepared] | None = None
     """None if its passages stay as they are."""
 
@@ -205,10 +206,8 @@ class Applier:
         except (OSError, ReadError) as error:
             if is_file and isinstance(error, FileNotFoundError):
                 return None  # It went after the scan. The next sync removes it, and until then it is withheld.
-            is_system = isinstance(error, OSError)
-            problem = (
-                f"cannot be read: {str(getattr(error, 'strerror', None) or error).lower()}" if is_system else str(error)
-            )
+            cause = str(getattr(error, "strerror", None) or error)
+            problem = f"cannot be read: {cause.lower()}" if isinstance(error, OSError) else cause
             # Without a version it is tried again at every sync.
             failed = replace(document, version=None, given_metadata=given)
             return _Task(failed, before, 0, prepared=finished(Prepared(problem=problem)))
@@ -222,7 +221,7 @@ class Applier:
         twins, key = self._stored.twins(document.digest), (document.digest, document.reader)
         if key not in in_flight:
             in_flight[key] = _from_twin(self._store, document, twins) or pool.submit(name, data)
-        return _Task(document, before, len(data), twins if is_file else None, in_flight[key])
+        return _Task(document, before, len(data), twins, is_file, in_flight[key])
 
     def _finish(self, task: _Task, *, may_wait: bool) -> None:
         document, before, passages = task.document, task.before, None
@@ -230,14 +229,14 @@ class Applier:
         if task.prepared:
             prepared = task.prepared.result()
             document, passages = filled(document, prepared), prepared.passages
-            settlement = self._inheritance.settle(document, before, passages, may_wait=may_wait)
+            settlement = self._inheritance.settle(document, before, passages, task.twins, may_wait=may_wait)
         if settlement is None:
             self._in_doubt.append(task)
             return
         self._inherited += settlement.rules
         document = self._labeller.labelled(document)
         self._count(document, task)
-        if task.twins is not None:
+        if task.is_file:
             self._note_file(document)
         if document != before or settlement.imprints:
             passages = passages if document.passages or passages is None else []
@@ -249,11 +248,7 @@ class Applier:
 
     def _count(self, document: StoredDocument, task: _Task) -> None:
         before = task.before if task.before and task.before.problem != LEFT_OUT else None
-        twins = (
-            self._lineage.twins(document, task.twins)
-            if task.size and task.twins is not None and not task.before
-            else []
-        )
+        twins = self._lineage.twins(document, task.twins) if task.size and task.is_file and not task.before else []
         if before and before.digest == document.digest:
             self._unchanged += 1
         elif before:
