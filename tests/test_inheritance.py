@@ -197,6 +197,7 @@ def test_a_public_form_hides_nothing_of_what_is_filled_in(company, docs):
     write(docs, {f"hr/{n}.md": form(f"Ada{n} King{n}", 50_000 + n) for n in range(50)})
     company.sync(embed=False)
     write(docs, {"pub/sample.md": form("Jo Sample", 1), "pub/oops.md": form("Ada47 King47", 50_047) + " Signed."})
+    write(docs, {"pub/reworded.md": form("Ada46 King46", 50_046).replace("harbour", "port").replace("river", "sea")})
     assert seen(company) == {"a.md", "form.md", "sample.md"}
 
 

@@ -86,9 +86,12 @@ class Comparison:
         return int(np.count_nonzero(chosen & self._is_first))
 
     def _part_of(self, holder: Holder) -> Mask:
-        """Its stretches, or all that they share where one of the two is too short for a stretch."""
-        found = self._held_by(holder) & ~self.is_clear
-        if self._count(found) >= max(2, _NEARLY_ALL * min(len(self._phrases.distinct), len(holder.hashes))):
+        """Its stretches. Or all that they share, if one is too short for a stretch, or if both fill in one form."""
+        held, sizes = self._held_by(holder), (len(self._phrases.distinct), len(holder.hashes))
+        shared = self._count(found := held & ~self.is_clear)
+        if shared >= max(2, _NEARLY_ALL * min(sizes)) or (
+            shared >= SEVERAL and self._count(held) >= _MOST * max(sizes)
+        ):
             return found
         in_stretch = np.zeros(len(found), bool)
         for stretch in self._stretches(holder):
