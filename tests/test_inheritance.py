@@ -68,6 +68,16 @@ def test_an_empty_folder_takes_its_rule_along_and_a_new_one_in_its_place_gets_no
     assert seen(company) == {"a.md", "party.md"}
 
 
+def test_a_rule_or_exclusion_follows_a_file_that_no_sync_had_read(company, docs):
+    write(docs, {"x.md": prose(6)})
+    company.allow(docs / "x.md", "group:hr")
+    write(docs, {"y.md": prose(7)})
+    company.exclude(docs / "y.md")
+    for name in ("x.md", "y.md"):
+        (docs / name).rename(docs / "pub" / name)
+    assert seen(company) == {"a.md"} and not find(company, prose(7), where={"name": "y.md"})
+
+
 def test_a_moved_file_keeps_its_rule_even_if_rewritten(company, docs):
     (docs / "hr/memo.md").rename(docs / "pub/b.md").write_text("Nothing is left of it.")
     assert seen(company) == {"a.md"}
@@ -190,7 +200,7 @@ def test_a_footer_restricts_nothing(book, docs, restricted, public, new):
 
 def test_a_public_form_hides_nothing_of_what_is_filled_in(company, docs):
     def form(name, pay):
-        return f"{prose(40, 3)}\n\nThe employee is {name}, born in Leeds.\n\n{prose(41, 3)}\n\nThe pay is {pay} a year."
+        return f"{prose(40, 3)}\n\nThe employee is {name}, born in {name[::-1]}.\n\n{prose(41, 3)}\n\nThe pay is {pay} a year."
 
     write(docs, {"pub/form.md": form("NAME", "SUM")})
     company.sync(embed=False)

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -185,11 +185,20 @@ class Changing(OpenIndex):
             path = naming.exclusion_path(view, document)
             named = view.document(path)
             covered = [named] if named else [found for found in view.documents() if advice.covers(path, found)]
+            is_unread = naming.is_unread(view, path)
         if named and not named.source:
             return self.delete(path)
-        if not any(found.source for found in covered):
+        if not is_unread and not any(found.source for found in covered):
             raise NotFoundError(f"{os.fspath(document)} covers no document of a source, so nothing was excluded.")
-        return Report(removed=tuple(access.exclude(self._store, path)))
+        removed = access.exclude(self._store, path)
+        if is_unread:
+            self._take_in()
+        return Report(removed=tuple(removed))
+
+    def _take_in(self) -> None:
+        """A new rule can follow only the files that have been read."""
+        with suppress(BusyError, MissingStageError):
+            self._indexer().sync(lambda source: source.is_here, retry=False, wait=QUESTION_WAITS)
 
     def restore(self, document: StrPath, *, embed: bool = True) -> Report:
         """Undo the exclusions at or under this path, and read those documents again."""
@@ -216,8 +225,10 @@ class Changing(OpenIndex):
         """Set who may see a path, glob, source or id; None lifts its rule. `reset` also lifts the rules under it."""
         readers = arguments.readers_from(principals)
         with self._store.view() as view:
-            target = naming.rule_path(view, path)
+            is_unread = naming.is_unread(view, target := naming.rule_path(view, path))
         access.allow(self._store, target, readers, reset=reset)
+        if is_unread and readers is not None:
+            self._take_in()
         with self._store.view() as view:
             for note in advice.on_change(view, target, readers):
                 log.warning("%s", note)

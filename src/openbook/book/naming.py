@@ -86,6 +86,12 @@ def _address(view: View, typed: str) -> str:
     raise NotFoundError("That address is no part of a source of this index. `openbook status` lists the sources.")
 
 
+def is_unread(view: View, path: str) -> bool:
+    """Whether it is a file or folder in a source that has come since the last sync."""
+    is_in_source = any(source.is_here and is_within(path, source.location) for source in view.sources())
+    return is_in_source and os.path.lexists(path) and not any(lies_under(name, path) for name in view.names())
+
+
 def exclusion_path(view: View, given: StrPath) -> str:
     """A document by any of its names, or else what a rule can be put on."""
     with suppress(NotFoundError):
