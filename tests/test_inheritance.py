@@ -168,7 +168,7 @@ def test_a_file_with_a_part_of_a_restricted_one_is_held_until_the_owner_settles_
     assert names([held]) == [name] and "minutes.md" in held.reason and company.status().held == (held,)
     assert not company.status(principals=["group:hr"]).held
     (docs / "pub" / name).rename(docs / "c.md")
-    assert "c.md" not in seen(company, "group:hr")
+    assert "c.md" not in seen(company, "group:hr") and "minutes.md" in company.status().held[0].reason
     company.allow(docs / "c.md", None)
     write(docs, {"c.md": f"{(docs / 'c.md').read_text()} More."})
     assert "c.md" in seen(company) and not company.status().held
@@ -196,6 +196,67 @@ def test_a_footer_restricts_nothing(book, docs, restricted, public, new):
     book.allow(docs / "hr", "group:hr")
     write(docs, files("pub", new, 300))
     assert len(seen(book)) == public + new
+
+
+@pytest.mark.parametrize("sentences", [1, 3, 8])
+def test_a_letterhead_and_a_footer_together_restrict_nothing(company, docs, sentences):
+    def letter(seed):
+        return f"Tidewater Cycles Limited\n4 Harbour Street, Leeds\nPhone 0113 496 0000\n\n{prose(seed, 1, sentences)}\n\n{FOOTER}"
+
+    write(docs, {f"hr/{seed}.md": letter(seed) for seed in (50, 51, 52)})
+    company.sync(embed=False)
+    write(docs, {"pub/new.md": letter(53), "pub/copy.md": f"{letter(51)} More."})
+    assert seen(company) == {"a.md", "new.md"}
+
+
+@pytest.mark.parametrize("way", ["moved", "renamed", "away"])
+def test_a_table_that_moves_and_is_saved_anew_with_other_figures_is_held(company, docs, way):
+    def table(raised):
+        return "name,pay\n" + "".join(f"Person {name},{n * 1000 + raised}\n" for n, name in enumerate("ABCDE"))
+
+    old, new = {
+        "moved": ("hr/t.csv", "pub/t.csv"),
+        "renamed": ("pub/s.csv", "pub/t.csv"),
+        "away": ("hr/t.csv", "pub/t.csv"),
+    }[way]
+    write(docs, {old: table(0)})
+    company.allow(docs / old, "group:hr")
+    if way == "away":
+        (docs / old).rename(docs / new)
+        company.sync(embed=False)
+        (docs / new).unlink()
+        company.sync(embed=False)
+    write(docs, {new: table(500), "pub/other/s.csv": "city,size\nLeeds,5\n"})
+    (docs / old).unlink(missing_ok=True)
+    assert names(company.sync(embed=False).held) == ["t.csv"] and seen(company) == {"a.md", "s.csv"}
+
+
+def test_a_changed_rule_leaves_the_removed_files_of_other_folders_alone(company, docs):
+    company.allow(docs / "pub", "group:hr")
+    company.remove(docs)
+    company.allow(docs / "pub", "group:sales")
+    company.add(docs, embed=False)
+    assert (seen(company, "group:hr"), seen(company, "group:sales")) == ({"memo.md", "minutes.md"}, {"a.md"})
+
+
+def test_the_owners_word_on_what_has_just_moved_outranks_the_rule_that_it_brings(company, docs):
+    shutil.copy(docs / "hr/memo.md", docs / "pub/b.md")
+    company.allow(docs / "pub/b.md", None)
+    (docs / "hr").rename(docs / "people")
+    company.allow(docs / "people", "group:staff")
+    assert (seen(company), seen(company, "group:staff")) == (
+        {"a.md", "b.md"},
+        {"a.md", "b.md", "memo.md", "minutes.md"},
+    )
+
+
+def test_only_one_file_named_by_itself_is_brought_back_by_add(company, docs):
+    company.exclude(docs / "pub")
+    company.exclude("memo.md")
+    company.add(docs / "pub", embed=False)
+    company.add(*(docs / "hr").iterdir(), embed=False)
+    assert seen(company, "group:hr") == {"minutes.md"}
+    assert names(company.add(docs / "hr/memo.md", embed=False).added) == ["memo.md"]
 
 
 def test_a_public_form_hides_nothing_of_what_is_filled_in(company, docs):

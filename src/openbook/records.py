@@ -294,7 +294,8 @@ class Report:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.added or self.updated or self.removed or self.renamed or self.copied or self.embedded)
+        changes = (self.added, self.updated, self.removed, self.renamed, self.copied, self.excluded, self.embedded)
+        return any(changes)
 
 
 @dataclass(frozen=True, slots=True)

@@ -49,6 +49,12 @@ def on_change(view: View, path: str, principals: tuple[str, ...] | None) -> list
     return notes
 
 
+def on_exclusion(view: View, excluded: Iterable[StoredDocument]) -> list[str]:
+    digests = {document.digest for document in excluded if document.passages}
+    twins = [twin.name for digest in digests for twin in view.documents(digest=digest) if twin.passages]
+    return [f"The same text stays in {_listed(twins)}."] if twins else []
+
+
 def _listed(names: Iterable[str]) -> str:
     ordered = sorted(names)
     more = f" and {len(ordered) - _MOST_NAMED:,} more" if len(ordered) > _MOST_NAMED else ""

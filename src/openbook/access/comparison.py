@@ -63,18 +63,21 @@ class Comparison:
         `witnesses` are the restricted ones that did not take their text from another. Or the three may all be new,
         as on the first scan of a folder with a footer: this document, and two `newcomers`.
         """
+        old, new = [each.hashes for each in witnesses], [self._phrases.distinct, *(each.hashes for each in newcomers)]
         for holder in restricted:
-            for positions in self._stretches(holder):
-                stretch = distinct(self._phrases.in_order[positions])
-                sizes = [len(other.hashes) for other in restricted if _has(other.hashes, stretch)]
-                is_minor = len(stretch) < _MOST * min(sizes)
-                if min(sizes) - len(stretch) < _OWN_TEXT or not (is_minor or len(stretch) <= _LONGEST_NOTICE):
-                    continue
-                old = [witnesses[at] for at in _unrelated([other.hashes for other in witnesses], stretch)]
-                at_an_end = sum(np.isin(other.imprint.ends, stretch).any() for other in old)
-                self.clear(_common_to([other.hashes for other in old], stretch, 2 if is_minor and at_an_end > 1 else 3))
-                new = [self._phrases.distinct, *(other.hashes for other in newcomers)]
-                self.clear(_common_to([new[at] for at in _unrelated(new, stretch)], stretch, 3))
+            # All of it, or a letterhead would make the letters that share a footer look like versions of one.
+            shared = distinct(self._phrases.in_order[self._held_by(holder)])
+            for stretch in [distinct(self._phrases.in_order[positions]) for positions in self._stretches(holder)]:
+                having = [other.hashes for other in restricted if _has(other.hashes, stretch)]
+                is_minor = len(stretch) < _MOST * min(map(len, having))
+                has_own_text = all(np.count_nonzero(~among(text, shared)) >= _OWN_TEXT for text in having)
+                if has_own_text and (is_minor or len(stretch) <= _LONGEST_NOTICE):
+                    unrelated = _unrelated(old, stretch, shared)
+                    at_an_end = sum(np.isin(witnesses[at].imprint.ends, stretch).any() for at in unrelated)
+                    self.clear(_common_to([old[at] for at in unrelated], shared, 3))
+                    if is_minor and at_an_end > 1:
+                        self.clear(_common_to([old[at] for at in unrelated], stretch, 2))
+                    self.clear(_common_to([new[at] for at in _unrelated(new, stretch, shared)], shared, 3))
 
     def _held_by(self, holder: Holder) -> Mask:
         if id(holder) not in self._held:
@@ -114,11 +117,11 @@ def _has(text: Hashes, stretch: Hashes) -> bool:
     return bool(among(stretch, text).mean() >= _NEARLY_ALL)
 
 
-def _unrelated(texts: Sequence[Hashes], stretch: Hashes) -> list[int]:
-    """A few that have the stretch, and other text of their own. Versions of one document count once."""
+def _unrelated(texts: Sequence[Hashes], stretch: Hashes, shared: Hashes) -> list[int]:
+    """A few that have the stretch, and text besides what is shared. Versions of one document count once."""
     found: dict[int, Hashes] = {}
     for at, text in enumerate(texts):
-        if len(found) < _ENOUGH and _has(text, stretch) and len(own := text[~among(text, stretch)]) >= _OWN_TEXT:
+        if len(found) < _ENOUGH and _has(text, stretch) and len(own := text[~among(text, shared)]) >= _OWN_TEXT:
             overlaps = (among(own, other).sum() / min(len(own), len(other)) for other in found.values())
             if max(overlaps, default=0) < _RELATED:
                 found[at] = own

@@ -1,10 +1,11 @@
 """Keeps what a restricted document is known again by, wherever it turns up: hashes, and no text."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from openbook.access.phrases import Phrases, among, distinct, unpacked
-from openbook.access.rules import HELD, Rules
+from openbook.access.rules import HELD, Rules, is_glob, places_of
 from openbook.paths import folder_identity
 from openbook.records import Passage, Rule
 from openbook.sources.folder import digest_of
@@ -13,8 +14,13 @@ from openbook.store.protocol import Group, Imprint, Locks
 
 
 def place_of(name: str) -> str:
-    """The name of a removed file may tell as much as its text."""
-    return digest_of(name.encode())[:16]
+    """Hashes of the name and of each folder above it: a removed file's name may tell as much as its text."""
+    return " ".join(dict.fromkeys(map(_hash_of, places_of(name))))
+
+
+@lru_cache(10_000)
+def _hash_of(path: str) -> str:
+    return digest_of(path.rstrip("/\\").encode())[:12]
 
 
 def imprint_of(document: StoredDocument, locks: Locks, phrases: Phrases) -> Imprint:
@@ -65,12 +71,17 @@ def fill_in(store: Store) -> None:
 
 
 def change_removed(view: View, writer: Writer, rules: Rules, old: Sequence[Rule], new: Group | None) -> None:
-    """A change to a rule also applies to what was removed from under it, as far as that can be told without names."""
-    groups, places = {rule.principals for rule in old}, {place_of(rule.path) for rule in old}
-    unused, added = groups.difference(rule.principals for rule in rules), set() if new is None else {new}
+    """A change to a rule also applies to what was removed from under it, and to copies that no other rule explains."""
+    unused = {rule.principals for rule in old}.difference(rule.principals for rule in rules)
+    staying = [(_hash_of(rule.path), rule.principals) for rule in rules if not rule.inherited]
     for imprint in view.imprints(removed=True) if old else ():
-        locks = tuple(sorted(set(imprint.locks) - (groups if imprint.place in places else unused) | added))
-        if groups.intersection(imprint.locks) and locks != imprint.locks:
+        places = set(imprint.place.split())
+        lifted = unused | {rule.principals for rule in old if _hash_of(rule.path) in places}
+        # Without its name, there is no telling whether a glob covered it.
+        changed = lifted | {rule.principals for rule in old if is_glob(rule.path)}
+        if changed.intersection(imprint.locks):
+            kept = set(imprint.locks) - lifted.difference(group for place, group in staying if place in places)
+            locks = tuple(sorted(kept if new is None else {*kept, new}))
             writer.delete_imprints([imprint])
             writer.save_imprints([imprint._replace(locks=locks)] if locks else [])
 

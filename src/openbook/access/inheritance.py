@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
-from openbook.access.imprints import imprint_of, place_of, stored_passages, succeeding
+from openbook.access.imprints import imprint_of, parent_of, place_of, stored_passages, succeeding
 from openbook.access.moves import Carried, follow_moves
 from openbook.access.origins import Origin, Origins
-from openbook.access.phrases import Phrases
+from openbook.access.phrases import Phrases, among, unpacked
 from openbook.access.rules import EXCLUDED, HELD, Rules, lacking
 from openbook.records import Passage, Rule
 from openbook.sources.folder import digest_of, inode_of
@@ -31,6 +32,8 @@ class Inheritance:
         """It adds to `rules`."""
         self._store, self._rules = store, rules
         self._earlier_selves: dict[str, Imprint] = {}
+        self._missing: dict[object, list[Imprint]] = defaultdict(list)
+        """The restricted documents that this sync has lost track of, by each clue."""
         self._first_seen: dict[str | None, str | None] = {}
         """The sources of the restricted documents that are new in this sync."""
         self._written: dict[str | None, str] = {}
@@ -75,6 +78,10 @@ class Inheritance:
         with self._store.view() as view:
             carried = follow_moves(view, self._rules, self._imprints, changed, known, vanished, digest)
         self._earlier_selves = carried.earlier_selves
+        followed = {imprint.name for imprint in carried.earlier_selves.values()}
+        for name in (name for name in vanished if name in self._current and name not in followed):
+            for clue in _clues(name, self._current[name].ends[0]):
+                self._missing[clue].append(self._current[name])
         return carried
 
     def settle(
@@ -99,6 +106,7 @@ class Inheritance:
         origins = self._origins.with_same_bytes(document, own) if is_compared else []
         if origins is None:
             origins = self._origins.with_same_text(document, own, phrases)
+            origins = origins or self._predecessors(document, before, own, phrases)
             if origins and may_wait and not before:
                 self._origins.add_newcomer(document, phrases)
                 return None
@@ -130,6 +138,18 @@ class Inheritance:
                         traces.append(imprint_of(document, (), phrases)._replace(name=None))
         return traces
 
+    def _predecessors(
+        self, document: StoredDocument, before: StoredDocument | None, own: Locks, phrases: Phrases
+    ) -> list[Origin]:
+        """A file that is saved anew is another file to its disk, and new figures leave few of a table's phrases."""
+        if before or not len(phrases.in_order):
+            return []
+        clues = _clues(document.name, int(phrases.in_order[0]))
+        for old in chain(self._removed.get(place_of(document.name), ()), *(self._missing.get(c, ()) for c in clues)):
+            if lacking(own, old.locks) and among(phrases.in_order, unpacked(old.hashes)).any():
+                return [Origin(old, (HELD,))]
+        return []
+
     def _inherit(
         self, document: StoredDocument, before: StoredDocument | None, own: Locks, origin: Origin
     ) -> list[Rule]:
@@ -147,6 +167,11 @@ class Inheritance:
         found = (self._current.get(document.name), self._earlier_selves.get(document.name), *returned)
         fitting = (old for old in found if old and bool(old.locks) == bool(locks) and not lacking(locks, old.locks))
         return list({old.id: old for old in fitting}.values())
+
+
+def _clues(name: str, first_phrase: int) -> tuple[object, ...]:
+    """A move keeps a file's name, and a rename its folder and most likely its title."""
+    return name.removeprefix(parent_of(name)), (parent_of(name), first_phrase)
 
 
 def _has_new_text(document: StoredDocument, before: StoredDocument | None) -> bool:

@@ -94,6 +94,8 @@ class Rules:
 
     def inherit(self, path: str, source: str | None, locks: Locks, origin: str, *, is_exact: bool = True) -> list[Rule]:
         """Adds a rule for each of these locks that the path lacks, and returns those."""
-        new = [Rule(path, group, True, origin, is_exact) for group in lacking(self.locks(path, source), locks)]
+        doubt = next((rule.origin for rule in self.at(origin) if rule.principals == HELD), origin)
+        needed = lacking(self.locks(path, source), locks)
+        new = [Rule(path, group, True, doubt if group == HELD else origin, is_exact) for group in needed]
         self.add(new)
         return new

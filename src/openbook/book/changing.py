@@ -187,12 +187,16 @@ class Changing(OpenIndex):
             covered = [named] if named else [found for found in view.documents() if advice.covers(path, found)]
             is_unread = naming.is_unread(view, path)
         if named and not named.source:
+            log.warning("%s came by put or upload, so it is deleted, and cannot be brought back.", path)
             return self.delete(path)
         if not is_unread and not any(found.source for found in covered):
             raise NotFoundError(f"{os.fspath(document)} covers no document of a source, so nothing was excluded.")
         removed = access.exclude(self._store, path)
         if is_unread:
             self._take_in()
+        with self._store.view() as view:
+            for note in advice.on_exclusion(view, covered):
+                log.warning("%s", note)
         return Report(removed=tuple(removed))
 
     def _take_in(self) -> None:
@@ -226,9 +230,11 @@ class Changing(OpenIndex):
         readers = arguments.readers_from(principals)
         with self._store.view() as view:
             is_unread = naming.is_unread(view, target := naming.rule_path(view, path))
-        access.allow(self._store, target, readers, reset=reset)
-        if is_unread and readers is not None:
+        if is_unread:  # It must not be public meanwhile, and the owner's word must come after any rule that it brings.
+            if readers is not None:
+                access.allow(self._store, target, readers, reset=False)
             self._take_in()
+        access.allow(self._store, target, readers, reset=reset)
         with self._store.view() as view:
             for note in advice.on_change(view, target, readers):
                 log.warning("%s", note)

@@ -138,7 +138,7 @@ def remove(source: str, index: str | None, as_json: bool) -> None:
 def exclude(paths: tuple[str, ...], undo: bool, index: str | None, as_json: bool) -> None:
     """Keep documents out of the index, wherever their files move. The files are not touched.
 
-    `openbook status` lists the exclusions.
+    `openbook status` lists the exclusions. An upload has no file to come back from, so it is deleted for good.
 
     \b
     Examples:

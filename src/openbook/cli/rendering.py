@@ -101,9 +101,16 @@ def warn_of_troubles(report: Report, index: str) -> None:
     for source in report.offline:
         warn(f"The source {short_name(source.document)} is offline: {source.reason}. What was read from it is kept.")
     warn_of_problems(report.problems, index)
-    _list([f"{short_name(name)} keeps the restrictions of what it came from." for name in report.restricted], warn)
+    _list(
+        [
+            f"{short_name(name)} is restricted, since it seems to come from what you restricted."
+            for name in report.restricted
+        ],
+        warn,
+    )
     if report.restricted:
-        warn(f"To lift them: {_for_each('allow {} --everyone', report.restricted, index)}")
+        warn(f"To see from where, and who may read it: {command('status', index)}")
+        warn(f"If it should be public: {_for_each('allow {} --everyone', report.restricted, index)}")
     _list([f"{short_name(name)} is left out, since it came from what you excluded." for name in report.excluded], warn)
     if report.excluded:
         warn(f"To have it read: {_for_each('exclude --undo {}', report.excluded, index)}")

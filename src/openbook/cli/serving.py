@@ -1,8 +1,10 @@
 """The commands that serve an index, and say who may call it."""
 
+import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -50,6 +52,12 @@ def serve(port: int, host: str, hosts: tuple[str, ...], index: str | None, as_js
 
     from openbook.server.app import create_app
 
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            if self.should_exit:  # A second Ctrl-C. uvicorn would cancel its tasks, with a traceback for each.
+                os._exit(130)
+            super().handle_exit(sig, frame)
+
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
@@ -78,7 +86,7 @@ def serve(port: int, host: str, hosts: tuple[str, ...], index: str | None, as_js
         app = create_app(service, (*hosts, host))
         config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5)
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            Server(config).run([listener])
 
 
 @click.command()

@@ -1,10 +1,12 @@
 """Adds and removes sources, and brings the index up to date with them."""
 
+import logging
 import os
 import socket
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from openbook.access.imprints import fill_in, remember_folders
 from openbook.access.inheritance import Inheritance
@@ -26,6 +28,7 @@ from openbook.sources import Entry, Source
 from openbook.sources.folder import FolderSource, is_unchanged, is_within
 from openbook.store import SourceRecord, Store, StoredDocument
 
+log = logging.getLogger("openbook")
 Chosen = Callable[[SourceRecord], bool]
 
 
@@ -50,7 +53,11 @@ class Indexer:
         _ = self._preparer.recipe  # A model that cannot be had must fail before anything is written.
         named = {new.location for new in added}
         with self._store.view() as view:
-            is_excluded = any(rule.principals == EXCLUDED and rule.path in named for rule in view.rules())
+            # One file that is named by itself is wanted back. Several may come from a glob that the shell expanded.
+            is_named_outright = len(added) == 1 and added[0].is_local and Path(added[0].location).is_file()
+            is_excluded = is_named_outright and any(r.principals == EXCLUDED and r.path in named for r in view.rules())
+        if is_excluded:
+            log.warning("%s was excluded. Since you named it, it is read again.", added[0].location)
         relabels = allow is not None or is_excluded or any(new.metadata for new in added)
         with (
             text_turn(self._store, None if relabels else named),

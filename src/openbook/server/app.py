@@ -53,6 +53,8 @@ def create_app(service: Service, hosts: Collection[str] = ()) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # FastAPI would export each request's address, which can name a document, if the environment asked it to.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.service = service
     described_as_bearer = [Depends(HTTPBearer(auto_error=False))]

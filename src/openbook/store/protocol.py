@@ -102,7 +102,7 @@ class Imprint(NamedTuple):
     name: str | None
     """None once the document has left the index."""
     place: str
-    """A hash of its name."""
+    """Hashes of its name, and of the folders above it."""
     digest: str
     version: str | None
     locks: Locks
