@@ -66,8 +66,4 @@ def measure(folder, scratch, chance):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        print(
-            json.dumps(
-                measure(Path(sys.argv[1]), Path(scratch).resolve(), random.Random((sys.argv[2:3] and sys.argv[2]) or 0))
-            )
-        )
+        print(json.dumps(measure(Path(sys.argv[1]), Path(scratch).resolve(), random.Random("".join(sys.argv[2:])))))

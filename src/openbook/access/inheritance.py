@@ -163,7 +163,8 @@ class Inheritance:
 
     def _earlier(self, document: StoredDocument, locks: Locks) -> list[Imprint]:
         """The imprints that this document's own takes the place of."""
-        returned = (old for key in (place_of(document.name), document.digest) for old in self._removed.get(key, ()))
+        keys = (place_of(document.name), document.digest) if self._removed else ()
+        returned = (old for key in keys for old in self._removed.get(key, ()))
         found = (self._current.get(document.name), self._earlier_selves.get(document.name), *returned)
         fitting = (old for old in found if old and bool(old.locks) == bool(locks) and not lacking(locks, old.locks))
         return list({old.id: old for old in fitting}.values())

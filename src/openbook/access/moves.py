@@ -46,7 +46,7 @@ def follow_moves(
     carried = Carried(folders={key: present[key] for key, name in recorded.items() if name != present[key]})
     moved = [Move(recorded[key], name) for key, name in carried.folders.items()]
     ordered, arrived = sorted(known), sorted(changed)
-    copied = _copied_folders(view, imprints, by_folder, ordered, vanished, digest_of)
+    copied = _copied_folders(view, imprints, by_folder, changed, ordered, vanished, digest_of)
 
     before = Rules(rules)
     left = {move.old for move in moved}
@@ -97,19 +97,22 @@ def _copied_folders(
     view: View,
     imprints: Sequence[Imprint],
     by_folder: Mapping[str, list[str]],
+    changed: Mapping[str, Known],
     known: Sequence[str],
     vanished: Collection[str],
     digest_of: Callable[[str], str],
 ) -> list[Move]:
     """New folders that hold a restricted folder's files, as after a copy, or a move to another disk or in a bucket."""
-    originals: dict[str, list[Imprint]] = defaultdict(list)
+    originals: dict[tuple[str, int | None], list[Imprint]] = defaultdict(list)
     is_new = {folder: not _under(folder, known) for folder in {above for own in by_folder for above in _upward(own)}}
     for imprint in imprints if any(is_new.values()) else ():
         if imprint.name:
-            originals[_last_part(imprint.name)].append(imprint)
+            originals[_last_part(imprint.name), _size(imprint.version)].append(imprint)
     matched: Counter[Move] = Counter()
     for name in (name for folder, names in by_folder.items() if is_new.get(folder) for name in names):
-        if (namesakes := originals.get(_last_part(name))) and (digest := digest_of(name)):
+        sizes = {_size(changed[name].version), None}
+        namesakes = [imprint for size in sizes for imprint in originals.get((_last_part(name), size), ())]
+        if namesakes and (digest := digest_of(name)):
             twins = [imprint for imprint in namesakes if imprint.digest == digest]
             if twins and all(document.locks or not document.source for document in view.documents(digest=digest)):
                 matched.update(move for twin in twins for move in _folders_between(twin.name or "", name, is_new))
@@ -132,6 +135,11 @@ def _upward(folder: str) -> Iterator[str]:
     while folder and not folder.endswith(":/"):
         yield folder
         folder = parent_of(folder)
+
+
+def _size(version: str | None) -> int | None:
+    """None where the version does not tell it."""
+    return facts.size if (facts := facts_of(version)) else None
 
 
 def _last_part(name: str) -> str:

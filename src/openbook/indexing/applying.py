@@ -165,7 +165,8 @@ class Applier:
             self._save_rules(late, [], {}, but=set())
 
     def _remove(self, names: list[str]) -> None:
-        traces = self._inheritance.traces_of(names)
+        moved = {move.old for move in self._renamed}
+        traces = self._inheritance.traces_of(name for name in names if name not in moved)
         with self._store.write() as writer:
             writer.delete(names)
             writer.save_imprints(traces)
@@ -290,7 +291,7 @@ def _from_twin(store: Store, document: StoredDocument, twins: list[StoredDocumen
     for twin in twins:
         if not twin.problem and _is_made_alike(twin, document):
             with store.view() as view:
-                if view.document(twin.name) == twin:  # Another writer may have been at it.
+                if view.document(twin.name) == twin:  # This sync, or another writer, may have changed it.
                     passages = stored_passages(view, twin.name)
                     return finished(Prepared(passages, twin.title, twin.language, twin.content_metadata))
     return None
