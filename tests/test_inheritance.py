@@ -110,6 +110,17 @@ def test_a_table_keeps_the_rule_when_it_is_sorted_or_filtered(company, docs):
     assert seen(company) == {"a.md"}
 
 
+@pytest.mark.parametrize("pay", ["{},000", "{}.000,00", "{} 000", "{}000.00"])
+def test_a_table_keeps_the_rule_when_its_numbers_are_formatted(company, docs, pay):
+    def table(form):
+        return "name;pay\n" + "".join(f"Person {name};{form.format(40 + n)}\n" for n, name in enumerate("ABCD"))
+
+    write(docs, {"hr/pay.csv": table("{}000")})
+    company.sync(embed=False)
+    write(docs, {"saved.csv": table(pay)})
+    assert seen(company) == {"a.md"}
+
+
 def test_text_without_spaces_is_followed_too(company, docs):
     text = "董事会已同意以九百万欧元收购该公司，并将在秋季通知全体员工。"
     write(docs, {"hr/board.md": text})

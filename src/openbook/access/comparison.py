@@ -9,6 +9,7 @@ from openbook.access.holders import RUN, RUN_WITHIN, SEVERAL, Holder
 from openbook.access.phrases import Hashes, Mask, Phrases, among, distinct
 
 _MOST, _NEARLY_ALL = 0.5, 0.8
+_A_FEW = 5  # phrases
 _OWN_TEXT = 4  # Phrases. With fewer besides a stretch, a document is that stretch.
 _RELATED, _ENOUGH = 0.3, 6
 _LONGEST_NOTICE = 150  # phrases
@@ -92,9 +93,8 @@ class Comparison:
         """Its stretches. Or all that they share, if one is too short for a stretch, or if both fill in one form."""
         held, sizes = self._held_by(holder), (len(self._phrases.distinct), len(holder.hashes))
         shared = self._count(found := held & ~self.is_clear)
-        if shared >= max(2, _NEARLY_ALL * min(sizes)) or (
-            shared >= SEVERAL and self._count(held) >= _MOST * max(sizes)
-        ):
+        is_much_of_one = shared >= max(2, _NEARLY_ALL * min(sizes)) or shared >= max(_A_FEW, _MOST * min(sizes))
+        if is_much_of_one or (shared >= SEVERAL and self._count(held) >= _MOST * max(sizes)):
             return found
         in_stretch = np.zeros(len(found), bool)
         for stretch in self._stretches(holder):

@@ -23,6 +23,8 @@ NO_HASHES: Hashes = np.zeros(0, "<u4")
 _PLAIN = bytes(
     byte if byte > 127 or byte == 10 else ord(chr(byte).lower()) if chr(byte).isalnum() else 32 for byte in range(256)
 )
+# A spreadsheet saves 52000 as 52,000.00, 52.000 or 52 000.
+_NUMBER_FORMAT = re.compile(r"(\d)(?:[,.' ](?=\d{3}(?!\d))|[,.]00(?!\d))")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _SIGN = re.compile(r"[^\w\x00-\x7f]+")
 _LETTER_AS_WORD = re.compile(f"[{UNSPACED}]")
@@ -67,7 +69,12 @@ def _hashed(text: str) -> tuple[Hashes, Mask, Mask]:
     """Also which words start a phrase, and which are the two gaps that stand between lines."""
     if not text.isascii():
         text = _NOT_ASCII.sub(lambda found: _plain(found[0]), text)
-    words = f"\n{text}\n".encode(errors="replace").translate(_PLAIN).replace(b"\n", b" | | ").split()
+    words = (
+        f"\n{_NUMBER_FORMAT.sub(r'\1', text)}\n".encode(errors="replace")
+        .translate(_PLAIN)
+        .replace(b"\n", b" | | ")
+        .split()
+    )
     each = np.fromiter(map(crc32, words), "<u4", len(words))
     is_gap = each == _GAP
     is_start = ~is_gap[2:-2] & (is_gap[1:-3] | ~is_gap[4:] & ~is_gap[3:-1])
